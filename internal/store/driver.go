@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// A Driver connects the store to one kind of database. It is safe for
+// concurrent use, and reads never wait for a commit.
+//
+// SQL is written once, in what SQLite and PostgreSQL have in common, with ? for
+// parameters and these column types: BIGINT, TEXT and BYTEA. Arguments are nil,
+// int, int64, string or []byte.
+type Driver interface {
+	// Commit applies the writes, in order, as one durable transaction. After an
+	// error it is unknown whether it did.
+	Commit(ctx context.Context, writes []Write) error
+	// Query calls row for each row of the answer, with a function that scans it.
+	// row must not call the driver.
+	Query(ctx context.Context, sql string, args []any, row func(scan Scan) error) error
+	// Lock takes the names that nobody else holds, in any process, and reports
+	// which. They are held until Unlock or until this driver's process or
+	// connection ends. Once a driver may have lost its locks, every Commit fails.
+	Lock(ctx context.Context, names []string) (taken []bool, err error)
+	// Unlock gives back names that Lock took.
+	Unlock(ctx context.Context, names []string) error
+	Close() error
+}
+
+// A Write is one statement, applied once for each row of arguments, or once if
+// it has no parameters. A driver may apply the rows of an INSERT ... VALUES
+// together, so they must not name the same key twice.
+type Write struct {
+	SQL  string
+	Rows [][]any
+}
+
+// Scan copies the columns of a row into *int, *int64, *string or *[]byte.
+// Only a *[]byte can take NULL.
+type Scan func(into ...any) error
+
+// ErrNotFound is returned for a thing that is not stored.
+var ErrNotFound = errors.New("not found")

@@ -1,0 +1,95 @@
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// An ID names one attempt, and is never used for another.
+type ID struct {
+	Run    int64  `json:"run"`
+	Task   string `json:"task"`
+	Shard  int    `json:"shard,omitempty"` // from 1; 0 for a task that has no shards
+	Number int    `json:"number"`          // from 1; negative for a probe
+}
+
+// Probe reports whether this is no try at the task, but a question about a
+// variant's load. A probe is never recorded, and its log is its answer.
+func (id ID) Probe() bool { return id.Number < 0 }
+
+// Label names the task and shard for people: load, or load[3].
+func (id ID) Label() string {
+	if id.Shard == 0 {
+		return id.Task
+	}
+	return fmt.Sprintf("%s[%d]", id.Task, id.Shard)
+}
+
+// LogPath is where the attempt's log lies under a log folder, if it grew too
+// large to travel with its result. The hash keeps apart names that look alike.
+func (id ID) LogPath() string {
+	hash := fnv.New64a()
+	hash.Write([]byte(id.Task))
+	plain := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' {
+			return r
+		}
+		return '_'
+	}, id.Task)
+	return fmt.Sprintf("%d/%.40s.%d.%d.%x.log", id.Run, plain, id.Shard, id.Number, hash.Sum64())
+}
+
+// An Attempt is all that a worker needs to try a task once. Its placeholders
+// have been filled in.
+type Attempt struct {
+	ID      ID              `json:"id"`
+	Action  workflow.Action `json:"action"`
+	Variant string          `json:"variant,omitempty"`
+	// Running is, for a probe, how many attempts the variant has in flight.
+	Running int `json:"running,omitempty"`
+	// Env holds NAME=value pairs to add to the worker's own; later ones win.
+	Env []string `json:"env,omitempty"`
+	// Files names the run's files by hash, where the worker must make a copy.
+	Files string `json:"files,omitempty"`
+	// Dir is the working folder, relative to the run's files unless absolute.
+	Dir     string        `json:"dir,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"` // zero for none
+}
+
+// An Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	TimedOut  Outcome = "timed_out"
+	Cancelled Outcome = "cancelled" // it was told to stop, and did
+	Lost      Outcome = "lost"      // it is known to be dead, and left no result
+	// Overloaded is an attempt that never started, because no variant had room.
+	Overloaded Outcome = "overloaded"
+)
+
+// A Result is the end of an attempt. By the time it exists, nothing that the
+// attempt started is still running.
+type Result struct {
+	ID      ID      `json:"id"`
+	Outcome Outcome `json:"outcome"`
+	// Reason says in one line why the attempt did not succeed: "exit status 3".
+	Reason   string `json:"reason,omitempty"`
+	ExitCode int    `json:"exit_code,omitempty"`
+	// Output is what later tasks may read. Only expressions look inside it.
+	Output json.RawMessage `json:"output,omitempty"`
+	// Log is the whole log if it is small. Otherwise it is at [ID.LogPath].
+	Log     []byte `json:"log,omitempty"`
+	LogSize int64  `json:"log_size,omitempty"`
+	// Ended is when the attempt ended, which can be long before it is heard of.
+	// Zero means now.
+	Ended time.Time `json:"ended,omitzero"`
+}

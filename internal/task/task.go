@@ -1,0 +1,79 @@
+// Package task is the contract between the engine, workers and task types.
+//
+// A task type is declared once, as a Go type that implements [Action]. Its
+// YAML keys, JSON Schema and reference page derive from that type's struct tags:
+//
+//	json      the key
+//	doc       what it means, for users
+//	enum      its only values, separated by commas
+//	required  "true" if it must be given
+//	script    "true" for script or query text, where ${{ }} is refused
+//	short     "true" on the one field that the type's key may be given directly,
+//	          so that `shell: ls` means `shell: {script: ls}`
+//
+// Every other string may hold ${{ }}, which is filled in before a worker sees it.
+package task
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// An Action is the configuration of one task, able to carry itself out.
+type Action interface {
+	// Validate reports what is wrong with the configuration beyond its tags.
+	// Strings may still hold ${{ }}.
+	Validate() error
+	// Run makes one attempt and returns its output, if any. When ctx ends it
+	// must stop all that it started before it returns.
+	Run(ctx context.Context, host Host) (json.RawMessage, error)
+}
+
+// A Type is a kind of task, such as shell.
+type Type struct {
+	Name string
+	Doc  string
+	New  func() Action // returns a pointer to an empty configuration
+}
+
+// Types are the task types that a program knows, by name.
+type Types map[string]Type
+
+// NewTypes indexes types by name.
+func NewTypes(types ...Type) Types {
+	index := make(Types, len(types))
+	for _, t := range types {
+		index[t.Name] = t
+	}
+	return index
+}
+
+// A Host is what a worker lends an action for one attempt.
+type Host interface {
+	// Writer takes the attempt's log.
+	io.Writer
+	// Exec runs a process in the attempt's folder and environment, with no
+	// standard input and its output in the log. It returns once the process and
+	// all its descendants are gone; a failure of the process is an [*ExitError].
+	Exec(ctx context.Context, argv ...string) error
+	// TempFile writes a private file that is removed when the attempt ends.
+	TempFile(name string, content []byte) (path string, err error)
+	// Output returns what processes wrote to the file SEALANE_OUTPUT, as a JSON
+	// object of strings, or nil if they wrote nothing.
+	Output() (json.RawMessage, error)
+}
+
+// An ExitError is a process that ended badly.
+type ExitError struct {
+	Code   int    // 128 plus the signal's number, if one killed it
+	Signal string // its name, if so
+}
+
+func (e *ExitError) Error() string {
+	if e.Signal != "" {
+		return "killed by " + e.Signal
+	}
+	return fmt.Sprintf("exit status %d", e.Code)
+}

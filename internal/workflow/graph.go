@@ -1,0 +1,100 @@
+package workflow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Graph is a valid workflow, ready to run. It never changes, so any number
+// of runs may share one.
+type Graph struct {
+	Workflow *Workflow
+	Zone     *time.Location
+	Nodes    []Node // in the order of Workflow.Tasks
+	index    map[string]int
+}
+
+// A Node is a task with its defaults applied and its expressions compiled.
+// Other nodes are named by their place in [Graph.Nodes].
+type Node struct {
+	*Task
+	Parents, Children []int
+	Reads             []int       // the ancestors that its expressions name
+	Condition         *Expression // nil without if
+	Over              *Expression // nil without shards
+	Effective         Settings    // its own settings over the workflow's
+	templates         map[string]*template
+}
+
+// Find returns the place of the named task.
+func (g *Graph) Find(name string) (int, bool) {
+	i, ok := g.index[name]
+	return i, ok
+}
+
+// TaskNames lists the tasks in order.
+func (g *Graph) TaskNames() []string {
+	names := make([]string, len(g.Nodes))
+	for i := range g.Nodes {
+		names[i] = g.Nodes[i].Name
+	}
+	return names
+}
+
+// Upstream marks the given nodes and all that they need.
+func (g *Graph) Upstream(from ...int) []bool {
+	return g.reach(from, func(n *Node) []int { return n.Parents })
+}
+
+// Downstream marks the given nodes and all that need them.
+func (g *Graph) Downstream(from ...int) []bool {
+	return g.reach(from, func(n *Node) []int { return n.Children })
+}
+
+func (g *Graph) reach(from []int, next func(*Node) []int) []bool {
+	reached := make([]bool, len(g.Nodes))
+	for stack := slices.Clone(from); len(stack) > 0; {
+		i := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if !reached[i] {
+			reached[i] = true
+			stack = append(stack, next(&g.Nodes[i])...)
+		}
+	}
+	return reached
+}
+
+// Over returns s with what it leaves unset taken from defaults.
+func (s Settings) Over(defaults Settings) Settings {
+	env := defaults.Env
+	if len(s.Env) > 0 {
+		env = maps.Clone(s.Env)
+		for name, value := range defaults.Env {
+			if _, set := env[name]; !set {
+				env[name] = value
+			}
+		}
+	}
+	return Settings{
+		Retry:   cmp.Or(s.Retry, defaults.Retry),
+		Timeout: cmp.Or(s.Timeout, defaults.Timeout),
+		Env:     env,
+		Workdir: cmp.Or(s.Workdir, defaults.Workdir),
+	}
+}
+
+// Inherited is what a project gives its workflows where they do not say.
+type Inherited struct {
+	Timezone string   `json:"timezone,omitempty" doc:"The zone of workflows that name none."`
+	Defaults Settings `json:"defaults,omitzero" doc:"Settings for tasks whose workflow does not set them."`
+}
+
+// Inherit returns a copy of w that falls back on its project's settings.
+func (w *Workflow) Inherit(project Inherited) *Workflow {
+	heir := *w
+	heir.Timezone = cmp.Or(w.Timezone, project.Timezone)
+	heir.Defaults = w.Defaults.Over(project.Defaults)
+	return &heir
+}
