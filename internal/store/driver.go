@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
+	"strings"
 )
 
 // A Driver connects the store to one kind of database. It is safe for
@@ -10,7 +13,8 @@ import (
 //
 // SQL is written once, in what SQLite and PostgreSQL have in common, with ? for
 // parameters and these column types: BIGINT, TEXT and BYTEA. Arguments are nil,
-// int, int64, string or []byte.
+// int, int64, string or []byte; a nil []byte is NULL. TEXT sorts by its bytes
+// and holds UTF-8 without NUL: a driver may replace anything else with U+FFFD.
 type Driver interface {
 	// Commit applies the writes, in order, as one durable transaction. After an
 	// error it is unknown whether it did.
@@ -18,7 +22,7 @@ type Driver interface {
 	// Query calls row for each row of the answer, with a function that scans it.
 	// row must not call the driver.
 	Query(ctx context.Context, sql string, args []any, row func(scan Scan) error) error
-	// Lock takes the names that nobody else holds, in any process, and reports
+	// Lock takes the names that nobody holds, not even this driver, and reports
 	// which. They are held until Unlock or until this driver's process or
 	// connection ends. Once a driver may have lost its locks, every Commit fails.
 	Lock(ctx context.Context, names []string) (taken []bool, err error)
@@ -33,6 +37,21 @@ type Driver interface {
 type Write struct {
 	SQL  string
 	Rows [][]any
+}
+
+// Applications returns the arguments for each time that the statement is applied.
+func (w Write) Applications() [][]any {
+	if len(w.Rows) == 0 && !strings.Contains(w.SQL, "?") {
+		return [][]any{nil}
+	}
+	return w.Rows
+}
+
+// LockNumber is what a driver locks in place of a name. It has 62 bits, so that
+// it is also an offset in a file.
+func LockNumber(name string) int64 {
+	sum := sha256.Sum256([]byte(name))
+	return int64(binary.BigEndian.Uint64(sum[:]) >> 2)
 }
 
 // Scan copies the columns of a row into *int, *int64, *string or *[]byte.

@@ -1,0 +1,134 @@
+// Package sqlite keeps the store in one SQLite file, which any number of
+// processes on one machine may use at once.
+//
+// A commit costs one sync of the write-ahead log. A caller never sees another
+// process's lock on the file: it waits, for as long as its context allows.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/sealane-dev/sealane/internal/store"
+)
+
+const (
+	// SQLite looks at a busy file ever less often, and would lose every turn to
+	// a process that commits without pause. So it waits briefly, and whileBusy
+	// asks again.
+	busyTimeout = "_busy_timeout=8"
+	// Without fullfsync, macOS leaves a commit in the drive's cache.
+	writerOptions = busyTimeout + "&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1" +
+		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)"
+	readerOptions = busyTimeout + "&_query_only=1"
+
+	maxReaders = 8
+)
+
+type database struct {
+	*locks
+	writer  *writer
+	readers *sql.DB // connects at the first query
+}
+
+// Open opens the database at path, in a folder that exists. A new one can be
+// read by its owner alone.
+func Open(path string) (_ store.Driver, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("open database %s: %w", path, err)
+		}
+	}()
+	file, err := create(path)
+	if err != nil {
+		return nil, err
+	}
+	readers, err := sqlite.NewConnector(uri(file, readerOptions))
+	if err != nil {
+		return nil, err
+	}
+	writer, err := openWriter(uri(file, writerOptions))
+	if err != nil {
+		return nil, err
+	}
+	locks, err := openLocks(file + "-locks")
+	if err != nil {
+		return nil, errors.Join(err, writer.close())
+	}
+	db := &database{locks: locks, writer: writer, readers: sql.OpenDB(readers)}
+	db.readers.SetMaxOpenConns(maxReaders)
+	db.readers.SetMaxIdleConns(maxReaders)
+	return db, nil
+}
+
+// Closing a file drops every lock that SQLite holds on it in this process, so
+// nobody may connect while create has it open.
+var creating sync.Mutex
+
+// create makes the file if there is none, and returns its one true name. SQLite
+// would make it readable by all; the files beside it take its mode.
+func create(path string) (string, error) {
+	creating.Lock()
+	defer creating.Unlock()
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+func uri(file, options string) string {
+	rooted := "/" + strings.TrimPrefix(filepath.ToSlash(file), "/") // C:\x is /C:/x
+	return (&url.URL{Scheme: "file", Path: rooted, RawQuery: options}).String()
+}
+
+// whileBusy calls try until it gets past other connections' locks.
+func whileBusy[T any](ctx context.Context, try func() (T, error)) (result T, err error) {
+	for ctx.Err() == nil {
+		result, err = try()
+		if failure, ok := errors.AsType[*sqlite.Error](err); !ok || failure.Code()&0xff != sqlite3.SQLITE_BUSY {
+			return result, err
+		}
+	}
+	return result, ctx.Err()
+}
+
+func (db *database) Commit(ctx context.Context, writes []store.Write) error {
+	return db.writer.commit(ctx, writes)
+}
+
+func (db *database) Query(ctx context.Context, query string, args []any, row func(store.Scan) error) error {
+	rows, err := whileBusy(ctx, func() (*sql.Rows, error) { return db.readers.QueryContext(ctx, query, args...) })
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := row(rows.Scan); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Close gives up the locks last, when no commit can follow.
+func (db *database) Close() error {
+	return errors.Join(db.readers.Close(), db.writer.close(), db.close())
+}
