@@ -15,17 +15,24 @@ import (
 	"testing"
 
 	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/store/postgres"
 	"github.com/sealane-dev/sealane/internal/store/sqlite"
+	"github.com/sealane-dev/sealane/internal/testserver"
 )
 
 // onEachDriver runs test with the address of an empty database of each kind.
 func onEachDriver(t *testing.T, test func(t *testing.T, address string)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, filepath.Join(t.TempDir(), "a b?c#d%20é.db")) })
+	t.Run("postgres", func(t *testing.T) { test(t, testserver.Postgres(t)) })
 }
 
 func openDriver(t *testing.T, address string) store.Driver {
 	t.Helper()
-	driver, err := sqlite.Open(address)
+	open := sqlite.Open
+	if strings.HasPrefix(address, "postgres://") {
+		open = func(url string) (store.Driver, error) { return postgres.Open(t.Context(), url) }
+	}
+	driver, err := open(address)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -277,4 +284,56 @@ func TestSQLiteFilesArePrivateAndFew(t *testing.T) {
 	wantFiles("a?b.db", "a?b.db-locks", "a?b.db-shm", "a?b.db-wal")
 	driver.Close()
 	wantFiles("a?b.db", "a?b.db-locks")
+}
+
+func TestPostgresDriverIsFencedOnceItLosesItsLocks(t *testing.T) {
+	url := testserver.Postgres(t)
+	old := openDriver(t, url)
+	wantLocks(t, old, []string{"leader"}, true)
+	mustCommit(t, old, createThings, insertThings([]any{"before", 0, nil}))
+	testserver.RestartPostgres(t)
+
+	successor := openDriver(t, url)
+	wantLocks(t, successor, []string{"leader"}, true)
+	for range 3 {
+		if err := old.Commit(t.Context(), []store.Write{insertThings([]any{"after", 0, nil})}); err == nil {
+			t.Fatal("the old driver committed")
+		}
+	}
+	wantColumn(t, successor, []string{"before"}, "SELECT name FROM things")
+}
+
+func TestPostgresDriverSession(t *testing.T) {
+	url := testserver.Postgres(t)
+	driver := openDriver(t, url+"&synchronous_commit=off")
+	mustCommit(t, driver, createThings, store.Write{SQL: "CREATE SCHEMA other"},
+		store.Write{SQL: "INSERT INTO things (name, size) VALUES (current_setting('synchronous_commit'), 0)"},
+		insertThings([]any{"x\x00\xff", 0, nil}))
+	wantColumn(t, driver, []string{"on", "x\uFFFD\uFFFD"}, "SELECT name FROM things ORDER BY name")
+
+	if _, err := driver.Lock(t.Context(), make([]string, 100_000)); err == nil || !strings.Contains(err.Error(), "max_locks_per_transaction") {
+		t.Errorf("Lock of too many names = %v", err)
+	}
+	wantLocks(t, driver, []string{"a"}, true)
+	wantLocks(t, openDriver(t, url+"&search_path=other"), []string{"a"}, true)
+	if _, err := postgres.Open(t.Context(), url+"&search_path=absent"); err == nil || !strings.Contains(err.Error(), "search_path") {
+		t.Errorf("Open without a schema = %v", err)
+	}
+}
+
+func TestPostgresDriverHidesPasswords(t *testing.T) {
+	_, place, _ := strings.Cut(testserver.Postgres(t), "@")
+	for _, url := range []string{
+		"postgres://nobody:hunter2@" + place,
+		"postgres://nobody:hunter2@" + place + "&connect_timeout=soon",
+		"postgres://nobody:%hunter2@" + place,
+		"postgres://nobody:a@hunter2@" + place,
+		"postgres://nobody:a/hunter2@" + place,
+		"postgres://nobody@" + place + "&password=hunter2",
+		"password = hunter2 port=none",
+	} {
+		if _, err := postgres.Open(t.Context(), url); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("Open(%s) = %v", url, err)
+		}
+	}
 }

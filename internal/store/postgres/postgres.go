@@ -1,0 +1,69 @@
+// Package postgres keeps the store in the current schema of a PostgreSQL
+// database.
+//
+// One session commits and holds the locks, so a driver that has lost its locks
+// has also lost the means to write. It never reconnects: its caller opens a new
+// driver and locks again. A pooler that shares sessions must not be in between.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sealane-dev/sealane/internal/store"
+)
+
+type database struct {
+	*session
+	readers *pgxpool.Pool // connects at the first query
+}
+
+// Open connects to the database at url, which is anything that libpq takes.
+func Open(ctx context.Context, url string) (store.Driver, error) {
+	// Where a password has a bare @ or /, part of it is read as the host or the
+	// database. Errors name those, and the parser's errors quote the URL.
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
+		return nil, errors.New("the PostgreSQL URL is not valid; write postgres://user:password@host:port/database " +
+			"with the password percent-encoded, and check its options and the files they name")
+	}
+	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
+	session, err := openSession(ctx, &config.ConnConfig.Config)
+	if err != nil {
+		return nil, fmt.Errorf("open PostgreSQL: %w", err)
+	}
+	readers, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, errors.Join(err, session.close())
+	}
+	return &database{session, readers}, nil
+}
+
+func (db *database) Query(ctx context.Context, sql string, args []any, row func(store.Scan) error) error {
+	query, err := bind(sql, [][]any{args})
+	if err != nil {
+		return err
+	}
+	return db.readers.AcquireFunc(ctx, func(reader *pgxpool.Conn) error {
+		conn := reader.Conn()
+		answer := conn.PgConn().ExecParams(ctx, query.text(), query.values, query.types(), allBinary, allBinary)
+		rows := pgx.RowsFromResultReader(conn.TypeMap(), answer)
+		defer rows.Close()
+		for rows.Next() {
+			if err := row(rows.Scan); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
+}
+
+func (db *database) Close() error {
+	db.readers.Close()
+	return db.close()
+}
