@@ -1,0 +1,153 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/worker/process"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// run carries out an attempt and reports it, however its action ends.
+func (w *Worker) run(ctx context.Context, a task.Attempt, report func(task.Result)) {
+	if a.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, a.Timeout)
+		defer cancel()
+	}
+	h := &host{worker: w, attempt: a, log: log{config: &w.config, id: a.ID}}
+	result := task.Result{ID: a.ID}
+	err := errors.New("the task's goroutine exited without returning")
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v", value)
+			fmt.Fprintf(h, "%v\n\n%s", err, debug.Stack())
+		}
+		var exit *task.ExitError
+		switch {
+		case err == nil:
+			result.Outcome = task.Succeeded
+		case errors.As(err, &exit):
+			result.Outcome, result.Reason, result.ExitCode = task.Failed, oneLine(err), exit.Code
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			result.Outcome, result.Reason = task.TimedOut, "timed out after "+workflow.Duration(a.Timeout).String()
+		case ctx.Err() != nil:
+			result.Outcome, result.Reason = task.Cancelled, errStopped.Error()
+		default:
+			result.Outcome, result.Reason = task.Failed, oneLine(err)
+		}
+		h.removeFiles()
+		result.Log, result.LogSize = h.close()
+		result.Ended = time.Now()
+		report(result)
+	}()
+	result.Output, err = h.act(ctx)
+}
+
+func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
+
+// A host is the [task.Host] of one attempt.
+type host struct {
+	log
+	worker  *Worker
+	attempt task.Attempt
+
+	filesMu sync.Mutex
+	files   []string // to remove at the end
+	output  string   // empty until a process is told of it
+	// unwritten is set while the output file is known not to exist.
+	unwritten bool
+}
+
+func (h *host) act(ctx context.Context) (json.RawMessage, error) {
+	definition := h.attempt.Action
+	kind, ok := h.config.Types[definition.Type]
+	if !ok {
+		return nil, fmt.Errorf("this worker has no task type %q", definition.Type)
+	}
+	action := kind.New()
+	if len(definition.Config) > 0 {
+		if err := json.Unmarshal(definition.Config, action); err != nil {
+			return nil, fmt.Errorf("read the %s task: %w", kind.Name, err)
+		}
+	}
+	// Placeholders have been filled in since the workflow was checked.
+	if err := action.Validate(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return action.Run(ctx, h)
+}
+
+func (h *host) Exec(ctx context.Context, argv ...string) error {
+	dir := h.attempt.Dir
+	if !filepath.IsAbs(dir) {
+		root, err := h.config.Folder(ctx, h.attempt)
+		if err != nil {
+			return fmt.Errorf("prepare the run's files: %w", err)
+		}
+		dir = filepath.Join(root, dir)
+	}
+	dir = absolute(dir)
+	output, err := h.offerOutput()
+	if err != nil {
+		return err
+	}
+	env := slices.Concat(h.attempt.Env, []string{"PWD=" + dir, "SEALANE_OUTPUT=" + output})
+	return h.worker.processes.Run(ctx, process.Command{Args: argv, Dir: dir, Env: env, Log: &h.log})
+}
+
+func (h *host) offerOutput() (path string, err error) {
+	h.filesMu.Lock()
+	defer h.filesMu.Unlock()
+	if h.output == "" {
+		h.output, err = h.worker.scratchPath("output")
+	}
+	h.unwritten = false
+	return h.output, err
+}
+
+func (h *host) Output() (json.RawMessage, error) {
+	h.filesMu.Lock()
+	defer h.filesMu.Unlock()
+	output, err := readOutput(h.output)
+	if h.unwritten = errors.Is(err, os.ErrNotExist); h.unwritten {
+		return nil, nil
+	}
+	return output, err
+}
+
+func (h *host) TempFile(name string, content []byte) (string, error) {
+	path, err := h.worker.scratchPath(filepath.Base(name))
+	if err != nil {
+		return "", err
+	}
+	h.filesMu.Lock()
+	defer h.filesMu.Unlock()
+	h.files = append(h.files, path)
+	return path, os.WriteFile(path, content, 0o600)
+}
+
+// removeFiles leaves what it cannot remove to [Worker.Close].
+func (h *host) removeFiles() {
+	h.filesMu.Lock()
+	defer h.filesMu.Unlock()
+	for _, path := range h.files {
+		_ = os.Remove(path)
+	}
+	if h.output != "" && !h.unwritten {
+		_ = os.RemoveAll(h.output)
+	}
+}

@@ -1,0 +1,79 @@
+package keeper
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+func adoptOrphans() error {
+	const setChildSubreaper = 36 // PR_SET_CHILD_SUBREAPER
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// nothingLeft reaps what has ended. A subreaper without children has no
+// descendants at all.
+func nothingLeft(int) bool {
+	for {
+		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
+			return err == syscall.ECHILD //nolint:errorlint // syscall does not wrap
+		}
+	}
+}
+
+func processes() []Process {
+	dir, err := syscall.Open("/proc", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer syscall.Close(dir) //nolint:errcheck // only read
+	buffer := make([]byte, 16<<10)
+	var names []string
+	for {
+		n, _ := syscall.ReadDirent(dir, buffer)
+		if n <= 0 {
+			break
+		}
+		_, _, names = syscall.ParseDirent(buffer[:n], -1, names)
+	}
+	var table []Process
+	for _, name := range slices.Backward(names) { // the newest are the likeliest to slip away
+		if pid, err := strconv.Atoi(name); err == nil {
+			if p, ok := readProcess(pid, buffer); ok {
+				table = append(table, p)
+			}
+		}
+	}
+	return table
+}
+
+func readProcess(pid int, buffer []byte) (Process, bool) {
+	fd, err := syscall.Open("/proc/"+strconv.Itoa(pid)+"/stat", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return Process{}, false
+	}
+	n, _ := syscall.Read(fd, buffer)
+	_ = syscall.Close(fd)
+	stat := string(buffer[:max(n, 0)])
+
+	// See proc_pid_stat(5). The name, in brackets, may hold anything.
+	const state, parent, group, session, threads = 0, 1, 2, 3, 17
+	end := strings.LastIndexByte(stat, ')')
+	fields := strings.Fields(stat[end+1:])
+	if len(fields) <= threads {
+		return Process{}, false
+	}
+	number := func(field int) int {
+		n, _ := strconv.Atoi(fields[field])
+		return n
+	}
+	return Process{
+		PID: pid, Session: number(session), parent: number(parent), group: number(group),
+		name: stat[strings.IndexByte(stat, '(')+1 : end],
+		dead: fields[state] == "Z" && number(threads) <= 1, // the first thread can exit before the rest
+	}, true
+}

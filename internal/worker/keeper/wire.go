@@ -1,0 +1,130 @@
+//go:build unix
+
+package keeper
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// A Request is a command for a keeper to run. No string may hold a NUL.
+type Request struct {
+	Path, Dir string
+	Args      []string
+	Env       []string // over Inherited; later ones win
+	Inherited []string // sent only with a keeper's first request
+}
+
+// Append encodes the request: its size in four bytes, then strings that end in
+// NUL, each list after its length.
+func (r Request) Append(b []byte) []byte {
+	start := len(b)
+	b = append(b, 0, 0, 0, 0)
+	for _, list := range [][]string{{r.Path, r.Dir}, r.Args, r.Env, r.Inherited} {
+		b = append(strconv.AppendInt(b, int64(len(list)), 10), 0)
+		for _, s := range list {
+			b = append(append(b, s...), 0)
+		}
+	}
+	putUint32(b[start:], uint32(len(b)-start))
+	return b
+}
+
+func decodeRequest(b []byte) Request {
+	fields := strings.Split(string(b[4:]), "\x00")
+	next := func() (list []string) {
+		n, _ := strconv.Atoi(fields[0])
+		list, fields = fields[1:1+n], fields[1+n:]
+		return list
+	}
+	place := next()
+	return Request{Path: place[0], Dir: place[1], Args: next(), Env: next(), Inherited: next()}
+}
+
+type receiver struct {
+	data    [16 << 10]byte
+	control [64]byte
+}
+
+// receive reads the next request and the log that came with it, or reports
+// that the worker has hung up.
+func (r *receiver) receive() (request Request, log int, ok bool) {
+	message := r.data[:]
+	for have, size := 0, 4; have < size; {
+		n, controlSize, _, _, err := syscall.Recvmsg(requestsFD, message[have:], r.control[:], 0)
+		if err == syscall.EINTR { //nolint:errorlint // syscall does not wrap
+			continue
+		}
+		if n <= 0 {
+			return Request{}, 0, false
+		}
+		if controls, _ := syscall.ParseSocketControlMessage(r.control[:controlSize]); len(controls) > 0 {
+			fds, _ := syscall.ParseUnixRights(&controls[0])
+			log, ok = fds[0], true
+			syscall.CloseOnExec(log)
+		}
+		if have += n; have >= 4 {
+			size = int(getUint32(message))
+			message = slices.Grow(message[:have], size-have)[:size]
+		}
+	}
+	return decodeRequest(message), log, ok
+}
+
+// A Reply says how a command ended. Nothing that it started is left.
+type Reply struct {
+	Errno   syscall.Errno // why it could not start
+	Status  syscall.WaitStatus
+	Stopped bool // an order came before it ended
+}
+
+// ReplySize is the length of an encoded reply.
+const ReplySize = 9
+
+func (r Reply) encode() []byte {
+	b := make([]byte, ReplySize)
+	putUint32(b, uint32(r.Errno))
+	putUint32(b[4:], uint32(r.Status))
+	if r.Stopped {
+		b[8] = 1
+	}
+	return b
+}
+
+// DecodeReply reads what a keeper sent.
+func DecodeReply(b [ReplySize]byte) Reply {
+	return Reply{syscall.Errno(getUint32(b[:])), syscall.WaitStatus(getUint32(b[4:])), b[8] == 1}
+}
+
+// These stand in for encoding/binary, which would bring in reflect.
+func putUint32(b []byte, v uint32) {
+	b[0], b[1], b[2], b[3] = byte(v), byte(v>>8), byte(v>>16), byte(v>>24)
+}
+
+func getUint32(b []byte) uint32 {
+	return uint32(b[0]) | uint32(b[1])<<8 | uint32(b[2])<<16 | uint32(b[3])<<24
+}
+
+// overlay joins two environments, keeping the last value of each name in top.
+func overlay(base, top []string) []string {
+	env := make([]string, 0, len(base)+len(top))
+	last := make(map[string]int, len(top))
+	for i, pair := range top {
+		name, _, _ := strings.Cut(pair, "=")
+		last[name] = i
+	}
+	for _, pair := range base {
+		name, _, _ := strings.Cut(pair, "=")
+		if _, replaced := last[name]; !replaced {
+			env = append(env, pair)
+		}
+	}
+	for i, pair := range top {
+		if name, _, _ := strings.Cut(pair, "="); last[name] == i {
+			env = append(env, pair)
+		}
+	}
+	return env
+}

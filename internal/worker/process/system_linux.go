@@ -1,0 +1,48 @@
+package process
+
+import (
+	"hash/fnv"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ownBinary still names this program after its file has been replaced.
+func ownBinary() (string, error) { return "/proc/self/exe", nil }
+
+// widen lets a busy writer run ahead. It may be refused, which costs only speed.
+func widen(pipe uintptr) { _, _ = unix.FcntlInt(pipe, unix.F_SETPIPE_SZ, widePipe) }
+
+// pidBits is the width of the largest pid that Linux hands out.
+const pidBits = 22
+
+// mark labels a keeper, and so all its descendants, with its owner and pid, by
+// which they are found if the keeper dies. The label is the soft limit on file
+// locks, which Linux has not enforced since 2.4.25. Unlike a variable or a
+// session, it survives `env -i`, setsid and a rewritten process title.
+func mark(owner string, keeper int) {
+	limit := unix.Rlimit{Cur: ownerTag(owner)<<pidBits | uint64(keeper), Max: unix.RLIM_INFINITY}
+	// Refused only under a finite hard limit, which leaves the session to go by.
+	_ = unix.Prlimit(keeper, unix.RLIMIT_LOCKS, &limit, nil)
+}
+
+// markedBy returns the owner's keeper that a process descends from, or 0.
+func markedBy(owner string, pid int) int {
+	limits, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/limits")
+	_, row, _ := strings.Cut(string(limits), "Max file locks")
+	soft, _, _ := strings.Cut(strings.TrimSpace(row), " ")
+	label, _ := strconv.ParseUint(soft, 10, 64)
+	if label>>pidBits != ownerTag(owner) {
+		return 0
+	}
+	return int(label & (1<<pidBits - 1))
+}
+
+// ownerTag is far above any real limit, and leaves a label positive as an int64.
+func ownerTag(owner string) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(owner))
+	return 1<<40 | hash.Sum64()&(1<<40-1)
+}
