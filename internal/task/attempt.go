@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
@@ -22,6 +23,12 @@ type ID struct {
 // Probe reports whether this is no try at the task, but a question about a
 // variant's load. A probe is never recorded, and its log is its answer.
 func (id ID) Probe() bool { return id.Number < 0 }
+
+// Compare orders IDs by run, task, shard and number.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Run, other.Run), cmp.Compare(id.Task, other.Task),
+		cmp.Compare(id.Shard, other.Shard), cmp.Compare(id.Number, other.Number))
+}
 
 // Label names the task and shard for people: load, or load[3].
 func (id ID) Label() string {

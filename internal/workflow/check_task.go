@@ -83,7 +83,7 @@ func (c *compiler) checkSettings(s Settings, path []string) {
 	}
 }
 
-var ownVariables = []string{"RUN", "TASK", "ATTEMPT", "TIME", "DATE", "OUTPUT", "VARIANT", "SHARD", "SHARDS", "ITEM", "ITEMS"}
+var ownVariables = []string{"RUN", "TASK", "ATTEMPT", "TIME", "DATE", "OUTPUT", "VARIANT", "SHARD", "SHARDS", "ITEM", "ITEMS", "RUNNING"}
 
 func (c *compiler) checkAction(n *Node, action Action, keys ...string) {
 	_, err := action.mapStrings(func(text string) (string, error) {

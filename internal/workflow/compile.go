@@ -28,12 +28,12 @@ func Compile(w *Workflow) (*Graph, Problems) {
 		return nil, c.problems
 	}
 	c.link()
-	order := c.sort()
+	c.order = c.sort()
 	for i := range c.Nodes {
 		c.checkTask(&c.Nodes[i])
 	}
-	if len(order) == len(c.Nodes) {
-		c.checkReads(order)
+	if len(c.order) == len(c.Nodes) {
+		c.checkReads(c.order)
 	}
 	if len(c.problems) > 0 {
 		return nil, c.problems

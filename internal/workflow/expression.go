@@ -41,8 +41,10 @@ type TaskScope struct {
 type ShardScope struct {
 	Index int   `expr:"index"` // from 1
 	Count int   `expr:"count"`
-	Items []any `expr:"items"`
-	Item  any   `expr:"item"` // the first of Items
+	First int   `expr:"first"` // the places of its first and last item, from 1
+	Last  int   `expr:"last"`
+	Items []any `expr:"items"` // nil when the task is sharded over a number
+	Item  any   `expr:"item"`  // its first
 }
 
 // An Expression is compiled expr-lang text. The same scope always gives the

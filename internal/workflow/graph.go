@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ type Graph struct {
 	Zone     *time.Location
 	Nodes    []Node // in the order of Workflow.Tasks
 	index    map[string]int
+	order    []int // parents first
 }
 
 // A Node is a task with its defaults applied and its expressions compiled.
@@ -32,6 +34,19 @@ type Node struct {
 func (g *Graph) Find(name string) (int, bool) {
 	i, ok := g.index[name]
 	return i, ok
+}
+
+// FindAll returns the places of tasks that a user named.
+func (g *Graph) FindAll(names []string) ([]int, error) {
+	places := make([]int, len(names))
+	for n, name := range names {
+		i, found := g.index[name]
+		if !found {
+			return nil, fmt.Errorf("workflow %q has no task %q%s", g.Workflow.Name, name, Suggest(name, g.TaskNames()))
+		}
+		places[n] = i
+	}
+	return places, nil
 }
 
 // TaskNames lists the tasks in order.

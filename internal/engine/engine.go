@@ -1,0 +1,314 @@
+// Package engine keeps runs live: it feeds them events, gives their work to
+// workers, and makes every step durable before anything acts on it.
+//
+// One goroutine, [Engine.Serve], owns all state. Each turn of its loop applies
+// the events that have gathered, commits all their changes together, and only
+// then starts attempts and answers requests. So a chain costs one commit a
+// task, and a fan-out one a batch.
+//
+// After a failed commit nobody knows what was stored, so the engine acts on none
+// of it and stops for good. Its owner starts another from what the journal holds,
+// as after a crash, and workers join that one with what they still have.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/heap"
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/task"
+)
+
+// A Journal makes changes durable.
+type Journal interface {
+	// Commit stores the writes, then the changes, all or nothing.
+	Commit(ctx context.Context, writes []store.Write, changes []run.Changes) error
+}
+
+// A Clock tells the time and rings.
+type Clock interface {
+	Now() time.Time
+	After(time.Duration) <-chan time.Time
+}
+
+// SystemClock is the real time.
+type SystemClock struct{}
+
+// Now has no monotonic reading, so it compares as stored times do.
+func (SystemClock) Now() time.Time { return time.Now().Round(0) }
+
+// After is [time.After].
+func (SystemClock) After(d time.Duration) <-chan time.Time { return time.After(d) }
+
+// Config is what an engine is handed.
+type Config struct {
+	Journal Journal // nil keeps nothing
+	Clock   Clock
+	// Observe, if set, sees every change once it is durable. It is called on the
+	// loop, so it must not block or wait for the engine. It may keep the changes.
+	// Once it has seen a run end, the engine is done with that run's state.
+	Observe func([]run.Changes)
+}
+
+var (
+	// ErrStopped is returned once Serve has returned. A request that was under
+	// way may or may not have been stored.
+	ErrStopped = errors.New("the engine has stopped")
+	// ErrNotLive is returned for a run that has ended or never was.
+	ErrNotLive = errors.New("the run is not in progress")
+)
+
+// An Engine is safe for concurrent use.
+type Engine struct {
+	config  Config
+	mu      sync.Mutex
+	inbox   []func()
+	arrived chan struct{}
+	stopped chan struct{}
+
+	// The rest belongs to the loop.
+	now     time.Time
+	runs    map[int64]*liveRun
+	ready   heap.Heap[*liveRun] // those that may have queued work, oldest first
+	timers  heap.Heap[timer]
+	workers []*worker
+	running map[task.ID]assignment
+	picking
+
+	// What this turn will commit, and then do.
+	touched []*liveRun
+	writes  []store.Write
+	starts  []start
+	answers []func()
+}
+
+type liveRun struct {
+	*run.State // nil once it has ended
+	id         int64
+	env        []string  // the variables that all its attempts get
+	wake       time.Time // its earliest entry in timers
+	touched    bool
+	ready      bool
+}
+
+type timer struct {
+	at  time.Time
+	run *liveRun
+}
+
+// New returns an engine that will go on with the given runs. It takes requests
+// at once, and answers them when it serves.
+func New(config Config, restored ...*run.State) *Engine {
+	e := &Engine{
+		config:  config,
+		arrived: make(chan struct{}, 1),
+		stopped: make(chan struct{}),
+		runs:    map[int64]*liveRun{},
+		ready:   heap.New(func(a, b *liveRun) bool { return a.id < b.id }),
+		timers:  heap.New(func(a, b timer) bool { return a.at.Before(b.at) }),
+		running: map[task.ID]assignment{},
+		picking: newPicking(config.Clock.Now()),
+	}
+	for _, state := range restored {
+		r := e.admit(state)
+		for _, a := range state.Running() {
+			e.assign(r, a, e.worker(a.Worker))
+			r.Note(a.ID, silence(a.Worker))
+		}
+	}
+	return e
+}
+
+// maxNap bounds a wait, as timers miss changes to the wall clock and time suspended.
+const maxNap = time.Minute
+
+// Serve runs the loop until ctx ends or a commit fails. Call it once.
+func (e *Engine) Serve(ctx context.Context) error {
+	defer close(e.stopped)
+	var events []func()
+	var alarm <-chan time.Time
+	var alarmAt time.Time
+	for {
+		e.mu.Lock()
+		events, e.inbox = e.inbox, events[:0]
+		e.mu.Unlock()
+
+		e.now = e.config.Clock.Now()
+		for _, event := range events {
+			event()
+		}
+		clear(events)
+		e.tick()
+		e.dispatch()
+		if err := e.commit(ctx); err != nil {
+			return fmt.Errorf("commit: %w", err)
+		}
+
+		if wake := e.nextWake(); !wake.IsZero() && (alarm == nil || wake.Before(alarmAt)) {
+			alarm, alarmAt = e.config.Clock.After(min(wake.Sub(e.config.Clock.Now()), maxNap)), wake
+		}
+		select {
+		case <-e.arrived:
+		case <-alarm:
+			alarm = nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// post hands an event to the loop.
+func (e *Engine) post(event func()) {
+	e.mu.Lock()
+	e.inbox = append(e.inbox, event)
+	e.mu.Unlock()
+	select {
+	case e.arrived <- struct{}{}:
+	default:
+	}
+}
+
+// request posts an event and waits until what it changed is durable.
+func (e *Engine) request(event func() error) error {
+	answer := make(chan error, 1)
+	e.post(func() {
+		err := event()
+		e.answers = append(e.answers, func() { answer <- err })
+	})
+	select {
+	case err := <-answer:
+		return err
+	case <-e.stopped:
+		if len(answer) > 0 {
+			return <-answer
+		}
+		return ErrStopped
+	}
+}
+
+// Submit hands over a new or reopened run, and commits writes with its changes.
+// The state is the engine's until the run ends.
+func (e *Engine) Submit(state *run.State, writes ...store.Write) error {
+	return e.request(func() error {
+		if id := state.Run().ID; e.runs[id] != nil {
+			return fmt.Errorf("run %d is already in progress", id)
+		}
+		e.writes = append(e.writes, writes...)
+		e.admit(state)
+		return nil
+	})
+}
+
+// Change applies an event to a live run, on the loop.
+func (e *Engine) Change(id int64, event func(state *run.State, now time.Time) error) error {
+	return e.request(func() error {
+		r := e.runs[id]
+		if r == nil {
+			return ErrNotLive
+		}
+		defer e.touch(r)
+		return event(r.State, e.now)
+	})
+}
+
+// Write commits statements that concern no run.
+func (e *Engine) Write(writes ...store.Write) error {
+	return e.request(func() error {
+		e.writes = append(e.writes, writes...)
+		return nil
+	})
+}
+
+func (e *Engine) admit(state *run.State) *liveRun {
+	r := &liveRun{State: state, id: state.Run().ID}
+	e.runs[r.id] = r
+	e.touch(r)
+	return r
+}
+
+// touch notes that a run may have changes to commit, and work to hand out.
+func (e *Engine) touch(r *liveRun) {
+	if !r.touched {
+		r.touched = true
+		e.touched = append(e.touched, r)
+	}
+	if !r.ready {
+		r.ready = true
+		e.ready.Push(r)
+	}
+}
+
+// tick starts queued runs and wakes those that are due.
+func (e *Engine) tick() {
+	for _, r := range e.touched {
+		r.Start(e.now)
+	}
+	for e.timers.Len() > 0 && !e.timers.First().at.After(e.now) {
+		if due := e.timers.Pop(); due.run.State != nil && due.at.Equal(due.run.wake) {
+			due.run.wake = time.Time{}
+			due.run.Tick(e.now)
+			e.touch(due.run)
+		}
+	}
+}
+
+func (e *Engine) nextWake() time.Time {
+	wake := e.nextProbe()
+	if e.timers.Len() > 0 && (wake.IsZero() || e.timers.First().at.Before(wake)) {
+		wake = e.timers.First().at
+	}
+	return wake
+}
+
+// commit ends a turn: it stores all that changed, and then acts on it.
+func (e *Engine) commit(ctx context.Context) error {
+	changes := make([]run.Changes, 0, len(e.touched))
+	for _, r := range e.touched {
+		r.touched = false
+		if c := r.Drain(); c.RunChanged || len(c.Tasks) > 0 || len(c.Stops) > 0 {
+			changes = append(changes, c)
+		}
+		if wake := r.Wake(); !wake.IsZero() && (r.wake.IsZero() || wake.Before(r.wake)) {
+			r.wake = wake
+			e.timers.Push(timer{wake, r})
+		}
+		if r.Run().State.Ended() {
+			delete(e.runs, r.id)
+			r.State = nil
+		}
+	}
+	if e.config.Journal != nil && len(changes)+len(e.writes) > 0 {
+		if err := e.config.Journal.Commit(ctx, e.writes, changes); err != nil {
+			return err
+		}
+	}
+
+	for _, s := range e.starts {
+		s.dispatcher.Start(s.attempt)
+	}
+	for i := range changes {
+		for _, id := range changes[i].Stops {
+			if a, running := e.running[id]; running && a.worker.dispatcher != nil {
+				a.worker.dispatcher.Stop(id)
+			}
+		}
+	}
+	if e.config.Observe != nil && len(changes) > 0 {
+		e.config.Observe(changes)
+	}
+	for _, answer := range e.answers {
+		answer()
+	}
+	e.touched, e.writes, e.starts, e.answers = emptied(e.touched), emptied(e.writes), emptied(e.starts), emptied(e.answers)
+	return nil
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}

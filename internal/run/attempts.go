@@ -1,0 +1,129 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// Work is a task or shard that was queued for its next attempt.
+type Work struct {
+	ID    task.ID // what that attempt will be called
+	Node  *workflow.Node
+	Tried []string // variants that it has failed on, when failing over
+	unit  *unit
+}
+
+// Take removes the work that has been queued longest. The caller owes it a
+// [State.Begin], now or later, for as long as it [State.CanBegin].
+func (s *State) Take() (Work, bool) {
+	for s.run.State == Running && len(s.ready) > 0 {
+		u := s.ready[0]
+		if s.ready = s.ready[1:]; u.State == Queued {
+			id := task.ID{Run: s.run.ID, Task: u.Name, Shard: u.Shard, Number: u.Attempts + 1}
+			return Work{ID: id, Node: u.node.Node, Tried: u.Tried, unit: u}, true
+		}
+	}
+	return Work{}, false
+}
+
+// CanBegin reports whether taken work is still wanted. If it is not, and comes
+// to be again, Take hands it out anew.
+func (s *State) CanBegin(w Work) bool {
+	return s.run.State == Running && w.unit.State == Queued && w.unit.Attempts+1 == w.ID.Number
+}
+
+// Explain records why taken work has yet to begin.
+func (s *State) Explain(w Work, reason string) {
+	if w.unit.Reason != reason {
+		s.touch(w.unit).Reason = reason
+	}
+}
+
+// Begin gives work that [State.CanBegin] to one incarnation of a worker.
+func (s *State) Begin(w Work, worker, variant string, now time.Time) Attempt {
+	u := s.touch(w.unit)
+	u.State, u.Reason, u.Attempts, u.Started = Running, "", w.ID.Number, cmp.Or(u.Started, now)
+	u.live = &attempt{Attempt: Attempt{Result: task.Result{ID: w.ID}, Worker: worker, Variant: variant, Started: now}}
+	s.touchAttempt(u.live)
+	return u.live.Attempt
+}
+
+func (s *State) running(id task.ID) *unit {
+	if u := s.unit(id.Task, id.Shard); u != nil && u.live != nil && u.live.ID == id {
+		return u
+	}
+	return nil
+}
+
+// MustStop reports whether a running attempt is no longer wanted.
+func (s *State) MustStop(id task.ID) bool {
+	u := s.running(id)
+	return u != nil && s.mustStop(u.node)
+}
+
+// Note sets what is shown beside a running attempt's task.
+func (s *State) Note(id task.ID, reason string) {
+	if u := s.running(id); u != nil && u.Reason != reason {
+		s.touch(u).Reason = reason
+	}
+}
+
+// Finish ends an attempt. A result that is late or repeated changes nothing,
+// and gives false.
+func (s *State) Finish(result task.Result, now time.Time) bool {
+	u := s.running(result.ID)
+	if u == nil {
+		return false
+	}
+	a := u.live
+	a.Result, a.Output, a.Ended = result, nil, cmp.Or(result.Ended, now)
+	s.touchAttempt(a)
+	s.touch(u).live = nil
+
+	switch {
+	case result.Outcome == task.Succeeded:
+		u.Output = result.Output
+		s.end(u, Succeeded, "", now)
+	case s.mustStop(u.node) && (result.Outcome == task.Cancelled || result.Outcome == task.Lost):
+		s.end(u, Cancelled, s.barred(u.node), now)
+	default:
+		s.tryAgain(u, a, now)
+	}
+	if u.State.Ended() {
+		u.Ended = a.Ended
+	}
+	s.settle(now)
+	return true
+}
+
+// tryAgain follows a failed attempt with another variant or a retry, if it may.
+func (s *State) tryAgain(u *unit, failed *attempt, now time.Time) {
+	n, variant, reason := u.node, failed.Variant, cmp.Or(failed.Reason, string(failed.Outcome))
+	if s.barred(n) != "" {
+		s.end(u, Failed, reason, now)
+		return
+	}
+	// A lost attempt may have done its work, so only retry may repeat it.
+	if n.Pick.Failover && variant != "" && failed.Outcome != task.Lost && len(u.Tried)+1 < len(n.Variants) {
+		u.Tried = append(slices.Clip(u.Tried), variant)
+		s.enqueue(u, fmt.Sprintf("%s on %s; trying another variant", reason, variant))
+		return
+	}
+	u.Failures, u.Tried = u.Failures+1, nil
+	retry := n.Effective.Retry
+	if retry == nil || u.Failures > retry.Times {
+		s.end(u, Failed, reason, now)
+		return
+	}
+	reason = fmt.Sprintf("%s; retry %d of %d", reason, u.Failures, retry.Times)
+	if delay := retry.Wait(u.Failures); delay > 0 {
+		s.wait(u, now.Add(delay), fmt.Sprintf("%s in %s", reason, workflow.Duration(delay)))
+	} else {
+		s.enqueue(u, reason)
+	}
+}

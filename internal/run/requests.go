@@ -1,0 +1,227 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// The methods in this file are what people ask of a run. One that returns an
+// error has changed nothing.
+
+// Cancel stops the run. It is cancelled once its attempts have finished.
+func (s *State) Cancel(reason string, now time.Time) error {
+	if s.run.State.Ended() {
+		return s.refuse("there is nothing to cancel")
+	}
+	if s.run.Stopping == "" {
+		s.stop(Cancelled, reason, now)
+	}
+	return nil
+}
+
+// Pause holds back new attempts. Those that are running go on.
+func (s *State) Pause(reason string) error {
+	if s.run.State.Ended() || s.run.Stopping != "" {
+		return s.refuse("there is nothing to pause")
+	}
+	s.setRun(Paused, reason)
+	return nil
+}
+
+// Resume undoes Pause.
+func (s *State) Resume(now time.Time) error {
+	switch {
+	case s.run.State.Ended():
+		return s.refuse("use retry to go on from what did not succeed")
+	case s.run.State != Paused:
+	case s.run.Started.IsZero():
+		s.setRun(Queued, "")
+	default:
+		s.setRun(Running, "")
+		s.rebuild()
+		s.settle(now)
+	}
+	return nil
+}
+
+// Retry makes every task that did not succeed pending again.
+func (s *State) Retry(now time.Time) error {
+	if s.run.State == Succeeded {
+		return s.refuse("use rerun to run it again")
+	}
+	again := s.where(func(u *unit) bool { return u.State.bad() && !u.Excused })
+	if len(again) == 0 && !s.run.State.Ended() {
+		return s.refuse("nothing in it has failed")
+	}
+	if err := s.checkIdle(again); err != nil {
+		return err
+	}
+	s.reset(again, false)
+	s.reopen(now)
+	return nil
+}
+
+// Rerun makes the named tasks, and all that follows them, pending again even
+// where they succeeded. With no names it is the whole run.
+func (s *State) Rerun(from []string, now time.Time) error {
+	if !s.run.State.Ended() {
+		return s.refuse("wait for it to end, or cancel it")
+	}
+	roots, err := s.graph.FindAll(from)
+	if err != nil {
+		return err
+	}
+	if len(from) == 0 {
+		roots = s.where(func(*unit) bool { return true })
+	}
+	if f := s.failure; f != nil && s.barred(&s.nodes[roots[0]]) != "" {
+		if i, _ := s.graph.Find(f.Name); !s.graph.Downstream(roots...)[i] {
+			return fmt.Errorf("%s; rerun from %q too, or mark it", s.barred(&s.nodes[roots[0]]), f.Name)
+		}
+	}
+	s.reset(roots, true)
+	// What was cancelled elsewhere would leave the run unfinished for good.
+	s.reset(s.where(func(u *unit) bool { return u.State == Cancelled }), false)
+	s.reopen(now)
+	return nil
+}
+
+// Mark records that a task succeeded, without running it, and lets what it held
+// up go on. A cancelled run stays cancelled.
+func (s *State) Mark(name, reason string, now time.Time) error {
+	marked, err := s.graph.FindAll([]string{name})
+	if err != nil {
+		return err
+	}
+	u := &s.nodes[marked[0]].whole
+	switch u.State {
+	case Succeeded:
+		return nil
+	case Running:
+		return fmt.Errorf("task %q is running; wait for it to end, or cancel the run", name)
+	case Pending:
+		return fmt.Errorf("task %q has not been reached yet; what it needs must end first", name)
+	}
+	if err := s.checkIdle(u.node.Children); err != nil {
+		return err
+	}
+	for _, part := range append(slices.Clip(u.node.shards()), u) {
+		if part.State != Succeeded {
+			s.touch(part)
+			part.State, part.Reason, part.Excused, part.Ended = Succeeded, reason, false, now
+		}
+	}
+	if s.run.State == Cancelled {
+		s.rebuild()
+		return nil
+	}
+	s.reset(slices.Concat(
+		s.where(func(u *unit) bool { return u.State == Blocked || u.State == Cancelled }),
+		slices.DeleteFunc(slices.Clone(u.node.Children), func(i int) bool { return s.nodes[i].whole.State != Skipped }),
+	), false)
+	s.reopen(now)
+	return nil
+}
+
+// Continue returns a new, queued run that keeps the successes among an earlier
+// run's records. The caller passes only those of tasks that, with all their
+// ancestors, are the same in both definitions.
+func Continue(graph *workflow.Graph, spec Spec, earlier int64, tasks []Task) *State {
+	s := Restore(graph, Run{Spec: spec, State: Queued}, tasks, nil)
+	s.runChanged = true
+	s.reset(s.where(func(u *unit) bool { return u.State != Succeeded }), false)
+	for u := range s.units {
+		if u.Attempts = 0; u.State == Succeeded {
+			s.touch(u).Reason = fmt.Sprintf("kept from run %d", earlier)
+		}
+	}
+	s.rebuild()
+	return s
+}
+
+func (s *State) refuse(advice string) error {
+	state := string(s.run.State)
+	if s.run.Stopping != "" {
+		state = "stopping"
+	}
+	return fmt.Errorf("run %d is %s; %s", s.run.ID, state, advice)
+}
+
+// where lists the nodes whose task as a whole matches.
+func (s *State) where(match func(*unit) bool) []int {
+	var found []int
+	for i := range s.nodes {
+		if match(&s.nodes[i].whole) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// checkIdle refuses to change the past of anything that is in progress.
+func (s *State) checkIdle(from []int) error {
+	affected := s.graph.Downstream(from...)
+	for i := range s.nodes {
+		n := &s.nodes[i]
+		if u := &n.whole; u.State == Running && s.mustStop(n) {
+			return errors.New("the run is stopping its tasks; try again when it has")
+		} else if affected[i] && u.State != Pending && !u.State.Ended() {
+			return fmt.Errorf("task %q, which comes after it, is %s; try again when that has ended", n.Name, u.State)
+		}
+	}
+	return nil
+}
+
+// reset makes tasks pending again. Of those that follow them it takes along the
+// skipped, which may now be wanted, or, if all is set, every one.
+func (s *State) reset(from []int, all bool) {
+	again := make([]bool, len(s.nodes))
+	for i, follows := range s.graph.Downstream(from...) {
+		again[i] = follows && (all || s.nodes[i].whole.State == Skipped)
+	}
+	for _, i := range from {
+		again[i] = true
+	}
+	for i := range s.nodes {
+		if !again[i] {
+			continue
+		}
+		n := &s.nodes[i]
+		// Finished shards count only while the list they came from stands.
+		fresh := all || slices.ContainsFunc(n.Reads, func(read int) bool { return again[read] })
+		for _, shard := range n.shards() {
+			if fresh || shard.State != Succeeded {
+				s.forget(shard)
+			}
+		}
+		before := n.whole.Task
+		s.forget(&n.whole)
+		if !fresh {
+			n.whole.Shards = before.Shards
+			if n.Action.Type == workflow.Sleep {
+				n.whole.Wake = before.Wake
+			}
+		}
+	}
+}
+
+func (s *State) forget(u *unit) {
+	if u.State != Pending {
+		s.touch(u)
+	}
+	u.Task = Task{Name: u.Name, Shard: u.Shard, State: Pending, Attempts: u.Attempts}
+}
+
+// reopen goes on after a reset. A run that had ended queues again.
+func (s *State) reopen(now time.Time) {
+	if s.run.State.Ended() {
+		s.setRun(Queued, "")
+		s.run.Started, s.run.Ended = time.Time{}, time.Time{}
+	}
+	s.rebuild()
+	s.settle(now)
+}
