@@ -20,7 +20,7 @@ import (
 type Param struct {
 	Name        string    `json:"name" yaml:"-"`
 	Type        ParamType `json:"type,omitempty" enum:"string,int,number,bool,date,list" doc:"Default: the type of the default value, else string."`
-	Default     *string   `json:"default,omitempty" doc:"The value when none is given."`
+	Default     *string   `json:"default,omitempty" short:"true" doc:"The value when none is given."`
 	Required    bool      `json:"required,omitempty" doc:"Refuse to start without a value."`
 	Choices     []string  `json:"choices,omitempty" doc:"The only values allowed."`
 	Description string    `json:"description,omitempty" doc:"What the parameter is for."`

@@ -10,7 +10,7 @@ import (
 
 // Retry says how often, and after how long, a failed attempt is followed by another.
 type Retry struct {
-	Times    int      `json:"times" required:"true" doc:"How many attempts may follow the first."`
+	Times    int      `json:"times" required:"true" short:"true" doc:"How many attempts may follow the first."`
 	Delay    Duration `json:"delay,omitempty" doc:"The wait before a retry. Default: none."`
 	Backoff  Backoff  `json:"backoff,omitempty" enum:"fixed,exponential" doc:"With exponential, each wait is twice the one before. Default: fixed."`
 	MaxDelay Duration `json:"max_delay,omitempty" doc:"The longest wait under exponential backoff."`

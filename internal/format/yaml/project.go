@@ -1,0 +1,82 @@
+package yaml
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A Project is the file sealane.yaml: what the workflows of a folder share, and
+// the servers that they are applied to.
+type Project struct {
+	Name string `json:"project,omitempty" doc:"The project that the folder is applied to."`
+	workflow.Inherited
+	Params  map[string]string `json:"params,omitempty" param:"true" doc:"Values for the workflows' parameters, over their defaults."`
+	Targets map[string]Target `json:"targets,omitempty" doc:"Where the folder can be applied, by name, such as staging and production."`
+}
+
+// A Target is one place that a project is applied to, with what differs there.
+type Target struct {
+	URL  string `json:"url,omitempty" doc:"The server's address."`
+	Name string `json:"project,omitempty" doc:"The project on that server. Default: the file's."`
+	workflow.Inherited
+	Params map[string]string `json:"params,omitempty" param:"true" doc:"Values for parameters, over the file's."`
+}
+
+// ReadProject returns a project as far as it could be read, and its problems.
+func ReadProject(file string, text []byte) (*Project, workflow.Problems) {
+	p := &Project{}
+	d := newDecoder(file, text)
+	if d.read(p) {
+		d.addCompiled(p.own().check())
+		for _, name := range slices.Sorted(maps.Keys(p.Targets)) {
+			if len(d.problems) < workflow.MaxProblems {
+				d.addCompiled(p.Targets[name].check("targets", name))
+			}
+		}
+	}
+	return p, d.result()
+}
+
+func (p *Project) own() Target { return Target{Name: p.Name, Inherited: p.Inherited, Params: p.Params} }
+
+// check holds what workflows will inherit to the rules for a workflow's own.
+func (t Target) check(path ...string) workflow.Problems {
+	heir := &workflow.Workflow{Name: "heir", Tasks: []*workflow.Task{{Name: "only", Action: workflow.Action{Type: workflow.Noop}}}}
+	_, problems := workflow.Compile(heir.Inherit(t.Inherited))
+	report := func(key, message string) {
+		problems = append(problems, workflow.Problem{Severity: workflow.Error, Path: []string{key}, Message: message})
+	}
+	if err := workflow.CheckName(t.Name); t.Name != "" && err != nil {
+		report("project", err.Error())
+	}
+	if u, err := url.Parse(t.URL); t.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		report("url", "the url is not a server's address; start it with https:// or http://")
+	}
+	for i := range problems {
+		problems[i].Path = slices.Concat(path, problems[i].Path)
+	}
+	return problems
+}
+
+// For returns the named target over the file's own values, or for "" those alone.
+func (p *Project) For(target string) (Target, error) {
+	t, found := p.Targets[target]
+	if !found && target != "" {
+		return Target{}, fmt.Errorf("the project has no target %q%s", target,
+			cmp.Or(workflow.Suggest(target, slices.Sorted(maps.Keys(p.Targets))), "; add it under targets in sealane.yaml"))
+	}
+	params := map[string]string{}
+	maps.Copy(params, p.Params)
+	maps.Copy(params, t.Params)
+	return Target{
+		URL:       t.URL,
+		Name:      cmp.Or(t.Name, p.Name),
+		Inherited: workflow.Inherited{Timezone: cmp.Or(t.Timezone, p.Timezone), Defaults: t.Defaults.Over(p.Defaults)},
+		Params:    params,
+	}, nil
+}
