@@ -23,6 +23,7 @@ func (s *State) scopeOf(n *node) *workflow.Scope {
 		date := s.run.Date.In(s.graph.Zone)
 		s.scope = &workflow.Scope{
 			Params: s.graph.Workflow.Values(s.run.Params),
+			Zone:   s.graph.Zone,
 			Run: workflow.RunScope{
 				ID:       int(s.run.ID),
 				Workflow: s.graph.Workflow.Name,

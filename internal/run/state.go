@@ -11,7 +11,6 @@
 package run
 
 import (
-	"slices"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/heap"
@@ -212,14 +211,10 @@ func (s *State) Graph() *workflow.Graph { return s.graph }
 // Run returns the run's record.
 func (s *State) Run() Run { return s.run }
 
-// Tasks returns the record of every task in the workflow's order, each after
+// Tasks yields the record of every task in the workflow's order, each after
 // those of its shards.
-func (s *State) Tasks() []Task {
-	tasks := make([]Task, 0, len(s.nodes))
-	for u := range s.units {
-		tasks = append(tasks, u.Task)
-	}
-	return tasks
+func (s *State) Tasks(yield func(Task) bool) {
+	s.units(func(u *unit) bool { return yield(u.Task) })
 }
 
 // Failure returns the task or shard whose failure came first.
@@ -238,5 +233,5 @@ func (s *State) Running() []Attempt {
 			running = append(running, u.live.Attempt)
 		}
 	}
-	return slices.Clip(running)
+	return running
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -112,4 +113,12 @@ func (w *Workflow) Inherit(project Inherited) *Workflow {
 	heir.Timezone = cmp.Or(w.Timezone, project.Timezone)
 	heir.Defaults = w.Defaults.Over(project.Defaults)
 	return &heir
+}
+
+// Inherit returns the graph as it is in a project.
+func (g *Graph) Inherit(project Inherited) (*Graph, Problems) {
+	if reflect.ValueOf(project).IsZero() {
+		return g, nil
+	}
+	return Compile(g.Workflow.Inherit(project))
 }

@@ -198,3 +198,14 @@ func Text(value any) string {
 	}
 	return strings.TrimSuffix(text.String(), "\n")
 }
+
+// Declared returns those of the values that this workflow has a parameter for.
+func (w *Workflow) Declared(values map[string]string) map[string]string {
+	kept := map[string]string{}
+	for _, p := range w.Params {
+		if value, set := values[p.Name]; set {
+			kept[p.Name] = value
+		}
+	}
+	return kept
+}

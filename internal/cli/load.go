@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/sealane-dev/sealane/internal/format"
+	"github.com/sealane-dev/sealane/internal/format/yaml"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A loader reads the PATH of a command.
+type loader struct {
+	encoding string
+	target   string
+}
+
+func (l *loader) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&l.encoding, "encoding", "", "the `encoding` of files that are not UTF-8, such as gbk")
+	flags.StringVar(&l.target, "target", "", "use this `target` of sealane.yaml")
+}
+
+// A loaded project has the settings of its sealane.yaml applied.
+type loaded struct {
+	*format.Files
+	definitions []format.Definition
+	settings    yaml.Target
+	problems    workflow.Problems
+}
+
+// load returns an error only if the path cannot be read at all. The caller closes the result.
+func (l *loader) load(path string) (*loaded, error) {
+	files, err := format.Open(path, l.encoding)
+	if err != nil {
+		return nil, err
+	}
+	// Problems name files as the user would type them.
+	prefix := filepath.Clean(path)
+	if files.Only != "" {
+		prefix = filepath.Dir(path)
+	}
+	prefix = strings.TrimPrefix(prefix+"/", "./")
+	project, problems := format.Read(files.FS, format.Options{Types: taskTypes(), Encoding: l.encoding, Only: files.Only, Prefix: prefix})
+	p := &loaded{Files: files, definitions: project.Definitions, problems: problems}
+	if project.Settings == nil {
+		project.Settings = &yaml.Project{}
+	}
+	if p.settings, err = project.Settings.For(l.target); err != nil {
+		_ = files.Close()
+		return nil, usageError{err}
+	}
+	return p, nil
+}
+
+// choose returns the named workflow, or the only one, ready to run.
+func (p *loaded) choose(name string) (format.Definition, error) {
+	var names []string
+	for _, d := range p.definitions {
+		if names = append(names, d.Workflow.Name); d.Workflow.Name == name || name == "" && len(p.definitions) == 1 {
+			return p.prepare(d)
+		}
+	}
+	if err := p.problems.Err(); err != nil {
+		return format.Definition{}, err
+	}
+	if name == "" {
+		return format.Definition{}, usage("there are %d workflows here; name one with --workflow: %s", len(names), strings.Join(names, ", "))
+	}
+	return format.Definition{}, usage("there is no workflow %q here%s", name, workflow.Suggest(name, names))
+}
+
+func (p *loaded) prepare(d format.Definition) (format.Definition, error) {
+	if err := p.problems.Err(); err != nil {
+		return d, err
+	}
+	if d.Graph == nil {
+		return d, d.Problems
+	}
+	warn(os.Stderr, p.problems)
+	var problems workflow.Problems
+	d.Graph, problems = d.Graph.Inherit(p.settings.Inherited)
+	return d, problems.Err()
+}

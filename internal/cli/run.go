@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealane-dev/sealane/internal/format"
+	"github.com/sealane-dev/sealane/internal/local"
+	"github.com/sealane-dev/sealane/internal/run"
+)
+
+const defaultParallel = 16
+
+type runCommand struct {
+	*app
+	loader
+	requestFlags
+	path     string
+	workflow string
+	parallel int
+	resume   bool
+}
+
+func (a *app) runCommand() *cobra.Command {
+	c := &runCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "run PATH",
+		Short: "Run a workflow from a YAML file, folder or Azkaban zip, with no server",
+		Example: `  sealane run nightly.yaml --param region=eu --date 2027-01-31
+  sealane run nightly.yaml --resume
+  sealane run project.zip --workflow end`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c.path = args[0]
+			return c.run(cmd.Context())
+		},
+	}
+	c.loader.addFlags(cmd.Flags())
+	c.requestFlags.addFlags(cmd.Flags())
+	cmd.Flags().StringVarP(&c.workflow, "workflow", "w", "", "which `workflow`, if PATH has several")
+	cmd.Flags().IntVar(&c.parallel, "parallel", defaultParallel, "how many tasks may run at once")
+	cmd.Flags().BoolVar(&c.resume, "resume", false, "go on with this workflow's last run, keeping what succeeded")
+	return cmd
+}
+
+func (c *runCommand) run(ctx context.Context) error {
+	if c.parallel < 1 {
+		return usage("--parallel is %d; give 1 or more", c.parallel)
+	}
+	request, err := c.parse()
+	if err != nil {
+		return err
+	}
+	project, err := c.load(c.path)
+	if err != nil {
+		return err
+	}
+	defer project.Close()
+	definition, err := project.choose(c.workflow)
+	if err != nil {
+		return err
+	}
+	var spec run.Spec
+	if !c.resume {
+		if spec, err = request.Spec(definition.Graph, project.settings.Params, time.Now()); err != nil {
+			return usageError{err}
+		}
+	}
+	runner, err := c.open(ctx, project.Files, definition)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+
+	var earlier int64
+	if c.resume {
+		earlier, err = runner.Resume(ctx, request, project.settings.Params)
+	} else {
+		err = runner.New(ctx, spec)
+	}
+	if errors.Is(err, local.ErrCannotResume) {
+		return usageError{err}
+	} else if err != nil {
+		return err
+	}
+	return c.execute(ctx, runner, earlier)
+}
+
+func (c *runCommand) open(ctx context.Context, files *format.Files, d format.Definition) (*local.Runner, error) {
+	data, err := c.dataDir()
+	if err != nil {
+		return nil, err
+	}
+	source := &local.Source{Graph: d.Graph, Path: files.Dir, Dir: filepath.Join(files.Dir, d.Dir)}
+	if files.Dir == "" {
+		source.Archive = files.FS
+		if source.Path, err = filepath.Abs(c.path); err != nil {
+			return nil, err
+		}
+	} else if d.Native {
+		source.Path = filepath.Join(files.Dir, d.File)
+	}
+	return local.Open(ctx, data, source)
+}
+
+func (c *runCommand) execute(ctx context.Context, runner *local.Runner, earlier int64) error {
+	out, state := c.forPeople(), runner.State()
+	if state.Run().State == run.Succeeded {
+		fmt.Fprintf(out, "Run %d succeeded, so there is nothing to resume. Leave out --resume to start a new run.\n", earlier)
+	} else {
+		interrupts := make(chan os.Signal, 2)
+		signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
+		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+			signal.Notify(interrupts, syscall.SIGHUP)
+		}
+		defer signal.Stop(interrupts)
+		fmt.Fprintln(out, heading(state, earlier))
+		display := newProgress(out, state)
+		err := runner.Execute(ctx, local.Options{
+			Types: taskTypes(), Slots: c.parallel, Observe: display.observe, Tap: display.tap, Interrupts: interrupts,
+		})
+		display.close()
+		if err != nil {
+			return fmt.Errorf("%w\nWhen that is mended, resume with: %s", err, c.resumeLine())
+		}
+		c.summarize(ctx, out, runner)
+	}
+	if c.json {
+		if err := c.printJSON(state.Report()); err != nil {
+			return err
+		}
+	}
+	if state.Run().State != run.Succeeded {
+		return errFailed
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/worker"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+var (
+	// ErrCannotResume is wrapped where the request is at fault.
+	ErrCannotResume = errors.New("cannot resume")
+	errLive         = errors.New("is still in progress in another process; wait for it, or stop it")
+)
+
+// New makes a new run. The workflow's last one can then no longer be resumed.
+func (r *Runner) New(ctx context.Context, spec run.Spec) error {
+	_, last, err := r.takeOver(ctx)
+	if err == nil {
+		err = r.removeCopy(last.Spec)
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, errLive) {
+		return err
+	}
+	record, err := r.source.describe()
+	if err == nil {
+		err = r.add(ctx, &spec, record, 0)
+	}
+	r.state = run.New(r.source.Graph, spec)
+	return err
+}
+
+// add gives a run its ID and folder, and makes it its source's last.
+func (r *Runner) add(ctx context.Context, spec *run.Spec, record store.LocalRun, continues int64) (err error) {
+	if spec.ID, err = r.claimID(ctx); err != nil {
+		return err
+	}
+	if err := r.place(spec); err != nil {
+		return fmt.Errorf("unpack %s: %w", r.source.Path, err)
+	}
+	record.Run = spec.ID
+	r.writes = []store.Write{
+		store.AddRun(store.Run{Run: run.Run{Spec: *spec}, Continues: continues, Submitted: time.Now()}),
+		store.SetLocalRun(record),
+	}
+	return nil
+}
+
+// takeOver locks the source's last run. If that run's process died, it waits
+// until its tasks have too, and records them as lost.
+func (r *Runner) takeOver(ctx context.Context) (record store.LocalRun, last store.Run, err error) {
+	if record, err = r.store.LocalRun(ctx, r.source.key()); err != nil {
+		return record, last, err
+	}
+	id := record.Run
+	if locked, err := r.lock(ctx, id); !locked {
+		return record, last, errors.Join(err, fmt.Errorf("run %d %w", id, errLive))
+	}
+	// Whoever held the lock may have continued the run under another ID.
+	if record, err = r.store.LocalRun(ctx, r.source.key()); err == nil && record.Run != id {
+		return r.takeOver(ctx)
+	}
+	if last, err = r.store.Run(ctx, id); err != nil || last.State.Ended() {
+		return record, last, err
+	}
+	guard, err := worker.TakeGuard(r.workDir(id))
+	if err != nil {
+		return record, last, err
+	}
+	defer guard.Remove()
+	if err = r.db.Commit(ctx, store.AbandonRun(id, "the process that ran it was killed", time.Now())); err == nil {
+		last, err = r.store.Run(ctx, id)
+	}
+	return record, last, err
+}
+
+// Resume goes on with the workflow's last run, and returns that run's ID. If the
+// definition has changed, a new run takes its place and keeps the successes that
+// still hold. A run that succeeded stays as it is, and must not be executed.
+//
+// The request may repeat what the run was started with, but not differ from it.
+func (r *Runner) Resume(ctx context.Context, request run.Request, project map[string]string) (int64, error) {
+	g := r.source.Graph
+	before, last, err := r.takeOver(ctx)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fmt.Errorf("%w: workflow %q of %s has not been run with this data folder; leave out --resume", ErrCannotResume, g.Workflow.Name, r.source.Path)
+	}
+	if err != nil {
+		return 0, err
+	}
+	spec, err := respec(g, last.Spec, request, project)
+	if err != nil {
+		return 0, fmt.Errorf("%w run %d: %w", ErrCannotResume, last.ID, err)
+	}
+	tasks, err := r.store.Tasks(ctx, last.ID)
+	if err != nil {
+		return 0, err
+	}
+	record, err := r.source.describe()
+	switch {
+	case err != nil:
+	case record.Definition != before.Definition && last.State != run.Succeeded:
+		err = r.add(ctx, &spec, record, last.ID)
+		r.state = run.Continue(g, spec, last.ID, unchanged(g, tasks, before.Fingerprints, record.Fingerprints))
+	default:
+		if r.state = run.Restore(g, last.Run, tasks, nil); last.State != run.Succeeded {
+			err = r.state.Retry(time.Now())
+		}
+	}
+	return last.ID, err
+}
+
+// respec carries a run's parameters, date and choice of tasks over to what may
+// be a changed definition.
+func respec(g *workflow.Graph, last run.Spec, request run.Request, project map[string]string) (run.Spec, error) {
+	given := request
+	request.Params = g.Workflow.Declared(last.Params)
+	maps.Copy(request.Params, given.Params)
+	if len(given.Tasks) == 0 {
+		request.Tasks = last.Only
+	}
+	spec, err := request.Spec(g, project, last.Time)
+	if err != nil {
+		return spec, err
+	}
+	const advice = "leave it out, or leave out --resume to start afresh"
+	for name := range given.Params {
+		if was, had := last.Params[name]; had && was != spec.Params[name] {
+			return spec, fmt.Errorf("it has %s=%s, not --param %[1]s=%[3]s; %s", name, was, given.Params[name], advice)
+		}
+	}
+	if given.At != "" && !spec.Time.Equal(last.Time) || given.Date != "" && !spec.Date.Equal(last.Date) {
+		return spec, fmt.Errorf("it has another --at or --date; %s", advice)
+	}
+	if len(given.Tasks) > 0 && !given.WithNeeds && !slices.Equal(spec.Only, last.Only) {
+		return spec, fmt.Errorf("it has another choice of --task; %s", advice)
+	}
+	spec.Time, spec.Date, spec.Files = last.Time, last.Date, last.Files
+	return spec, nil
+}
+
+// unchanged keeps the records of tasks whose fingerprint the earlier run had too.
+func unchanged(g *workflow.Graph, tasks []run.Task, before, now []byte) []run.Task {
+	const size = len(workflow.Fingerprint{})
+	had := map[workflow.Fingerprint]bool{}
+	for fingerprint := range slices.Chunk(before, size) {
+		had[workflow.Fingerprint(fingerprint)] = true
+	}
+	return slices.DeleteFunc(tasks, func(t run.Task) bool {
+		i, found := g.Find(t.Name)
+		return !found || !had[workflow.Fingerprint(now[i*size:])]
+	})
+}

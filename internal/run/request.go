@@ -1,0 +1,62 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/schedule"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A Request is what someone chooses when starting a run, as they typed it.
+type Request struct {
+	Params    map[string]string `json:"params,omitempty" doc:"Values for the workflow's parameters."`
+	At        string            `json:"at,omitempty" doc:"The logical time, in the workflow's zone unless it has an offset. Default: now."`
+	Date      string            `json:"date,omitempty" doc:"The business date, in place of at."`
+	Tasks     []string          `json:"tasks,omitempty" doc:"Run only these tasks."`
+	WithNeeds bool              `json:"with_needs,omitempty" doc:"Also run all that the chosen tasks need."`
+}
+
+// Spec checks the request and returns the run that it asks for, still without
+// an ID or files. project holds the project's parameters.
+func (r Request) Spec(g *workflow.Graph, project map[string]string, now time.Time) (spec Spec, err error) {
+	var timeErr, paramErr, taskErr error
+	spec.Time, timeErr = r.logicalTime(g, now)
+	spec.Date = g.Workflow.Date.Date(spec.Time)
+	spec.Params, paramErr = g.Workflow.Bind(r.Params, project)
+	spec.Only, taskErr = r.only(g)
+	return spec, errors.Join(timeErr, paramErr, taskErr)
+}
+
+func (r Request) logicalTime(g *workflow.Graph, now time.Time) (time.Time, error) {
+	switch {
+	case r.At != "" && r.Date != "":
+		return now, errors.New("a logical time sets the business date; give only one of the two")
+	case r.At != "":
+		return schedule.ParseTime(r.At, g.Zone)
+	case r.Date != "":
+		date, err := schedule.ParseTime(r.Date, g.Zone)
+		return g.Workflow.Date.Time(date), err
+	}
+	return now.Truncate(time.Second).In(g.Zone), nil
+}
+
+func (r Request) only(g *workflow.Graph) ([]string, error) {
+	chosen, err := g.FindAll(r.Tasks)
+	switch {
+	case err != nil, len(chosen) == 0 && !r.WithNeeds:
+		return nil, err
+	case len(chosen) == 0:
+		return nil, fmt.Errorf("name the task of %q whose needs are to run", g.Workflow.Name)
+	case !r.WithNeeds:
+		return r.Tasks, nil
+	}
+	var names []string
+	for i, needed := range g.Upstream(chosen...) {
+		if needed {
+			names = append(names, g.Nodes[i].Name)
+		}
+	}
+	return names, nil
+}

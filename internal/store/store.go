@@ -1,0 +1,143 @@
+// Package store holds all of Sealane's SQL, written once for every [Driver].
+//
+// Methods of [Store] read. Changes are returned as [Write] values, for the
+// caller to hand to the engine, whose loop commits them with everything else.
+// No write depends on what it finds, so a commit needs no round trip but its own.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// formatVersion numbers the layout of the tables.
+const formatVersion = 1
+
+// A Store is an open database with Sealane's tables.
+type Store struct{ db Driver }
+
+// Open makes the tables if the database is new. The caller closes the driver.
+func Open(ctx context.Context, db Driver) (*Store, error) {
+	s := &Store{db}
+	version, err := s.format(ctx)
+	if err != nil {
+		if err := db.Commit(ctx, schema()); err != nil {
+			return nil, fmt.Errorf("create tables: %w", err)
+		}
+		version, err = s.format(ctx)
+	}
+	if err == nil && version != formatVersion {
+		err = fmt.Errorf("the database has format %d, and this release knows format %d; upgrade Sealane", version, formatVersion)
+	}
+	return s, err
+}
+
+func (s *Store) format(ctx context.Context) (int64, error) {
+	return s.number(ctx, `SELECT MAX(version) FROM sealane_format`)
+}
+
+func schema() []Write {
+	writes := []Write{{SQL: `CREATE TABLE IF NOT EXISTS sealane_format (version BIGINT PRIMARY KEY)`}}
+	for _, tables := range [][]string{runTables, localTables} {
+		for _, sql := range tables {
+			writes = append(writes, Write{SQL: sql})
+		}
+	}
+	return append(writes, write(`INSERT INTO sealane_format (version) VALUES (?) ON CONFLICT DO NOTHING`, formatVersion))
+}
+
+func write(sql string, args ...any) Write { return Write{SQL: sql, Rows: [][]any{args}} }
+
+// all returns one value for each row of a query.
+func all[T any](ctx context.Context, s *Store, read func(Scan) (T, error), sql string, args ...any) ([]T, error) {
+	values := []T{}
+	err := s.db.Query(ctx, sql, args, func(scan Scan) error {
+		value, err := read(scan)
+		values = append(values, value)
+		return err
+	})
+	return values, err
+}
+
+// one returns the value of a query's first row, or [ErrNotFound].
+func one[T any](ctx context.Context, s *Store, read func(Scan) (T, error), sql string, args ...any) (first T, err error) {
+	values, err := all(ctx, s, read, sql, args...)
+	if err != nil {
+		return first, err
+	}
+	if len(values) == 0 {
+		return first, ErrNotFound
+	}
+	return values[0], nil
+}
+
+func (s *Store) number(ctx context.Context, sql string, args ...any) (int64, error) {
+	return one(ctx, s, column[int64], sql, args...)
+}
+
+// column reads a row that has only one.
+func column[T any](scan Scan) (value T, err error) {
+	err = scan(&value)
+	return value, err
+}
+
+// fields scans a row into more kinds of field than a driver can: times, flags,
+// and values that are stored as JSON.
+func fields(scan Scan, into ...any) error {
+	var convert []func() error
+	for i, field := range into {
+		switch f := field.(type) {
+		case *time.Time:
+			var n int64
+			into[i], convert = &n, append(convert, func() error { *f = fromMicros(n); return nil })
+		case *bool:
+			var n int64
+			into[i], convert = &n, append(convert, func() error { *f = n != 0; return nil })
+		case asJSON:
+			var text string
+			into[i], convert = &text, append(convert, func() error { return json.Unmarshal([]byte(text), f.value) })
+		}
+	}
+	err := scan(into...)
+	for _, finish := range convert {
+		if err == nil {
+			err = finish()
+		}
+	}
+	return err
+}
+
+// asJSON marks a pointer for fields to decode into.
+type asJSON struct{ value any }
+
+func toJSON(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // only the project's own plain types come here
+	}
+	return string(text)
+}
+
+// micros is how times are stored. No time is 0.
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
+}
+
+func fromMicros(n int64) time.Time {
+	if n == 0 {
+		return time.Time{}
+	}
+	return time.UnixMicro(n).UTC()
+}
+
+func flag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
