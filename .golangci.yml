@@ -18,12 +18,13 @@ linters:
             - &project {pkg: github.com/sealane-dev/sealane, desc: a package never imports from a later tier}
             - &io {pkg: os, desc: this tier does no I/O}
         tier-2:
-          files: ["**/internal/run/*.go", "**/internal/task/*.go", "!$test"]
+          files: ["**/internal/run/*.go", "**/internal/task/*.go", "**/internal/source/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/sealane-dev/sealane/internal/schedule
             - github.com/sealane-dev/sealane/internal/workflow
             - github.com/sealane-dev/sealane/internal/task$
+            - github.com/sealane-dev/sealane/internal/source$
           deny: [*project, *io]
         tier-3:
           files: ["**/internal/store/**", "**/internal/blob/**", "**/internal/dialect/**", "!$test"]
@@ -32,6 +33,7 @@ linters:
             - github.com/sealane-dev/sealane/internal/schedule
             - github.com/sealane-dev/sealane/internal/workflow
             - github.com/sealane-dev/sealane/internal/task$
+            - github.com/sealane-dev/sealane/internal/source$
             - github.com/sealane-dev/sealane/internal/run$
             - github.com/sealane-dev/sealane/internal/store$
           deny: [*project]

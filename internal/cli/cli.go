@@ -20,10 +20,18 @@ import (
 	"github.com/sealane-dev/sealane/internal/task/exec"
 	"github.com/sealane-dev/sealane/internal/task/python"
 	"github.com/sealane-dev/sealane/internal/task/shell"
+	"github.com/sealane-dev/sealane/internal/task/testsource"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
-func taskTypes() task.Types { return task.NewTypes(shell.Type, exec.Type, python.Type) }
+func taskTypes() task.Types {
+	return task.NewTypes(
+		shell.Type,
+		exec.Type,
+		python.Type,
+		testsource.Type,
+	)
+}
 
 // An app holds the flags that every command takes.
 type app struct {

@@ -23,6 +23,7 @@ type runCommand struct {
 	*app
 	loader
 	requestFlags
+	sources  sourceFlags
 	path     string
 	workflow string
 	parallel int
@@ -45,6 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	c.loader.addFlags(cmd.Flags())
 	c.requestFlags.addFlags(cmd.Flags())
+	c.sources.addFlags(cmd.Flags())
 	cmd.Flags().StringVarP(&c.workflow, "workflow", "w", "", "which `workflow`, if PATH has several")
 	cmd.Flags().IntVar(&c.parallel, "parallel", defaultParallel, "how many tasks may run at once")
 	cmd.Flags().BoolVar(&c.resume, "resume", false, "go on with this workflow's last run, keeping what succeeded")
@@ -57,6 +59,9 @@ func (c *runCommand) run(ctx context.Context) error {
 	}
 	request, err := c.parse()
 	if err != nil {
+		return err
+	}
+	if err := c.sources.parse(); err != nil {
 		return err
 	}
 	project, err := c.load(c.path)
@@ -73,6 +78,9 @@ func (c *runCommand) run(ctx context.Context) error {
 		if spec, err = request.Spec(definition.Graph, project.settings.Params, time.Now()); err != nil {
 			return usageError{err}
 		}
+		if err := c.sources.check(definition.Graph, spec.Only, nil); err != nil {
+			return err
+		}
 	}
 	runner, err := c.open(ctx, project.Files, definition)
 	if err != nil {
@@ -82,7 +90,9 @@ func (c *runCommand) run(ctx context.Context) error {
 
 	var earlier int64
 	if c.resume {
-		earlier, err = runner.Resume(ctx, request, project.settings.Params)
+		if earlier, err = runner.Resume(ctx, request, project.settings.Params); err == nil {
+			err = c.sources.checkResumed(runner.State())
+		}
 	} else {
 		err = runner.New(ctx, spec)
 	}
@@ -125,7 +135,8 @@ func (c *runCommand) execute(ctx context.Context, runner *local.Runner, earlier 
 		fmt.Fprintln(out, heading(state, earlier))
 		display := newProgress(out, state)
 		err := runner.Execute(ctx, local.Options{
-			Types: taskTypes(), Slots: c.parallel, Observe: display.observe, Tap: display.tap, Interrupts: interrupts,
+			Types: taskTypes(), Kinds: sourceKinds(), Source: c.sources.url,
+			Slots: c.parallel, Observe: display.observe, Tap: display.tap, Interrupts: interrupts,
 		})
 		display.close()
 		if err != nil {

@@ -106,6 +106,7 @@ func (c *runCommand) resumeLine() string {
 			words = append(words, flag[:]...)
 		}
 	}
+	words = append(words, c.sources.again()...)
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
@@ -114,7 +115,7 @@ func (c *runCommand) resumeLine() string {
 	return strings.Join(words, " ") + " --resume"
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+var plainWord = regexp.MustCompile(`^[\w./:@=+-]+$`)
 
 func elapsed(d time.Duration) time.Duration {
 	switch {

@@ -49,6 +49,9 @@ func (SystemClock) After(d time.Duration) <-chan time.Time { return time.After(d
 type Config struct {
 	Journal Journal // nil keeps nothing
 	Clock   Clock
+	// Source returns the URL of a run's source, or says why the run cannot have
+	// it. It is called on the loop at each dispatch, so it must not block.
+	Source func(spec run.Spec, name string) (url string, err error)
 	// Observe, if set, sees every change once it is durable. It is called on the
 	// loop, so it must not block or wait for the engine. It may keep the changes.
 	// Once it has seen a run end, the engine is done with that run's state.

@@ -60,6 +60,24 @@ func (r *liveRun) prepare(id task.ID, variant string, running int) (task.Attempt
 	return a, err
 }
 
+// addSources looks them up anew for each attempt, so that credentials can rotate.
+func (e *Engine) addSources(r *liveRun, a *task.Attempt) (err error) {
+	n := r.node(a.ID)
+	if len(n.Sources) == 0 {
+		return nil
+	}
+	if e.config.Source == nil {
+		return fmt.Errorf("the task uses source %q, and there are no sources here", n.Sources[0])
+	}
+	a.Sources, a.EnvSources = map[string]string{}, n.EnvSources
+	for _, name := range n.Sources {
+		if a.Sources[name], err = e.config.Source(r.Run().Spec, name); err != nil {
+			break
+		}
+	}
+	return err
+}
+
 func render(n *workflow.Node, env map[string]string, scope *workflow.Scope, a *task.Attempt) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		value, err := n.Render(env[name], scope)

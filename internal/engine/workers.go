@@ -213,6 +213,9 @@ func (e *Engine) assign(r *liveRun, attempt run.Attempt, w *worker) assignment {
 // placeholders cannot be filled in.
 func (e *Engine) send(a assignment, id task.ID) {
 	attempt, err := a.run.prepare(id, a.variant, e.inUse[a.counter])
+	if err == nil {
+		err = e.addSources(a.run, &attempt)
+	}
 	if err != nil {
 		e.finish(task.Result{ID: id, Outcome: task.Failed, Reason: err.Error()})
 		return

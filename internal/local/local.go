@@ -17,6 +17,7 @@ import (
 	"github.com/sealane-dev/sealane/internal/blob"
 	"github.com/sealane-dev/sealane/internal/engine"
 	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/store/sqlite"
 	"github.com/sealane-dev/sealane/internal/task"
@@ -82,6 +83,8 @@ func (r *Runner) claimID(ctx context.Context) (int64, error) {
 // Options say how to execute a run.
 type Options struct {
 	Types   task.Types
+	Kinds   source.Kinds
+	Source  func(run.Spec, string) (string, error) // as in [engine.Config]
 	Slots   int
 	Observe func([]run.Changes)
 	Tap     func(task.ID) io.WriteCloser
@@ -102,14 +105,14 @@ func (r *Runner) Execute(ctx context.Context, options Options) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	loop := engine.New(engine.Config{Journal: r.store, Clock: engine.SystemClock{}, Observe: func(changes []run.Changes) {
+	loop := engine.New(engine.Config{Journal: r.store, Clock: engine.SystemClock{}, Source: options.Source, Observe: func(changes []run.Changes) {
 		options.Observe(changes)
 		if changes[0].Run.State.Ended() {
 			stop()
 		}
 	}})
 	hands := worker.New(worker.Config{
-		Types: options.Types, Scratch: guard.Scratch, Guard: guard.File, Logs: r.logDir(), Tap: options.Tap,
+		Types: options.Types, Kinds: options.Kinds, Scratch: guard.Scratch, Guard: guard.File, Logs: r.logDir(), Tap: options.Tap,
 		Report: func(result task.Result) { loop.Report(result, nil) },
 	})
 	defer hands.Close()

@@ -62,6 +62,11 @@ type Attempt struct {
 	Running int `json:"running,omitempty"`
 	// Env holds NAME=value pairs to add to the worker's own; later ones win.
 	Env []string `json:"env,omitempty"`
+	// Sources holds the URLs of the task's sources by name, secrets included, so
+	// an attempt must not be stored or logged.
+	Sources map[string]string `json:"sources,omitempty"`
+	// EnvSources names those whose settings go into the environment, before Env.
+	EnvSources []string `json:"env_sources,omitempty"`
 	// Files names the run's files by hash, where the worker must make a copy.
 	Files string `json:"files,omitempty"`
 	// Dir is the working folder, relative to the run's files unless absolute.

@@ -10,6 +10,8 @@
 //	script    "true" for script or query text, where ${{ }} is refused
 //	short     "true" on the one field that the type's key may be given directly,
 //	          so that `shell: ls` means `shell: {script: ls}`
+//	source    on a string that names a source: the kinds that will do, separated
+//	          by commas, or * for any. The name is literal
 //
 // Every other string may hold ${{ }}, which is filled in before a worker sees it.
 package task
@@ -19,6 +21,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+
+	"github.com/sealane-dev/sealane/internal/source"
 )
 
 // An Action is the configuration of one task, able to carry itself out.
@@ -54,6 +58,14 @@ func NewTypes(types ...Type) Types {
 type Host interface {
 	// Writer takes the attempt's log.
 	io.Writer
+	// ID names the attempt.
+	ID() ID
+	// Source returns a source that the action names in a field with a source
+	// tag. It is sure to be there, and of a kind that the tag lists.
+	Source(name string) *source.Source
+	// Path returns the absolute path of a name in the attempt's working folder.
+	// An absolute name stays as it is.
+	Path(ctx context.Context, name string) (string, error)
 	// Exec runs a process in the attempt's folder and environment, with no
 	// standard input and its output in the log. It returns once the process and
 	// all its descendants are gone; a failure of the process is an [*ExitError].

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/worker/process"
 	"github.com/sealane-dev/sealane/internal/workflow"
@@ -61,6 +62,7 @@ type host struct {
 	log
 	worker  *Worker
 	attempt task.Attempt
+	sources map[string]*source.Source
 
 	filesMu sync.Mutex
 	files   []string // to remove at the end
@@ -70,16 +72,12 @@ type host struct {
 }
 
 func (h *host) act(ctx context.Context) (json.RawMessage, error) {
-	definition := h.attempt.Action
-	kind, ok := h.config.Types[definition.Type]
-	if !ok {
-		return nil, fmt.Errorf("this worker has no task type %q", definition.Type)
+	action, err := h.config.Types.Decode(h.attempt.Action)
+	if err != nil {
+		return nil, err
 	}
-	action := kind.New()
-	if len(definition.Config) > 0 {
-		if err := json.Unmarshal(definition.Config, action); err != nil {
-			return nil, fmt.Errorf("read the %s task: %w", kind.Name, err)
-		}
+	if err := h.takeSources(action); err != nil {
+		return nil, err
 	}
 	// Placeholders have been filled in since the workflow was checked.
 	if err := action.Validate(); err != nil {
@@ -91,16 +89,28 @@ func (h *host) act(ctx context.Context) (json.RawMessage, error) {
 	return action.Run(ctx, h)
 }
 
-func (h *host) Exec(ctx context.Context, argv ...string) error {
+func (h *host) ID() task.ID { return h.attempt.ID }
+
+func (h *host) Path(ctx context.Context, name string) (string, error) {
+	if filepath.IsAbs(name) {
+		return name, nil
+	}
 	dir := h.attempt.Dir
 	if !filepath.IsAbs(dir) {
 		root, err := h.config.Folder(ctx, h.attempt)
 		if err != nil {
-			return fmt.Errorf("prepare the run's files: %w", err)
+			return "", fmt.Errorf("prepare the run's files: %w", err)
 		}
 		dir = filepath.Join(root, dir)
 	}
-	dir = absolute(dir)
+	return absolute(filepath.Join(dir, name)), nil
+}
+
+func (h *host) Exec(ctx context.Context, argv ...string) error {
+	dir, err := h.Path(ctx, ".")
+	if err != nil {
+		return err
+	}
 	output, err := h.offerOutput()
 	if err != nil {
 		return err

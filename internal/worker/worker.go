@@ -21,6 +21,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/worker/process"
 )
@@ -28,6 +29,7 @@ import (
 // A Config is what a worker needs from its program.
 type Config struct {
 	Types task.Types
+	Kinds source.Kinds
 	// Scratch is a folder for this worker alone. It is created at first use and
 	// removed by Close.
 	Scratch string
@@ -85,7 +87,8 @@ func New(config Config) *Worker {
 func withheld(pair string) bool {
 	name, _, _ := strings.Cut(pair, "=")
 	name, ours := strings.CutPrefix(name, "SEALANE_")
-	return ours && slices.Contains([]string{"TOKEN", "KEY", "RUN", "TASK", "ATTEMPT", "TIME", "DATE", "OUTPUT"}, name)
+	return ours && (strings.HasPrefix(name, "SOURCE_") ||
+		slices.Contains([]string{"TOKEN", "KEY", "RUN", "TASK", "ATTEMPT", "TIME", "DATE", "OUTPUT"}, name))
 }
 
 // Start begins an attempt, unless it is already running. It does not block.

@@ -22,6 +22,8 @@ func (c *compiler) checkTask(n *Node) {
 	c.checkAction(n, n.Action)
 	c.checkVariants(n)
 	c.checkShards(n)
+	c.checkTables(n, "reads", n.ReadsTables)
+	c.checkTables(n, "writes", n.WritesTables)
 
 	switch n.Action.Type {
 	case Sleep:
@@ -32,6 +34,9 @@ func (c *compiler) checkTask(n *Node) {
 		}
 		fallthrough
 	case Noop:
+		if n.EnvSources != nil {
+			c.report(n.at("sources"), "task %q is a %s, which has no environment; remove its sources", n.Name, n.Action.Type)
+		}
 		if n.Shards != nil || n.Retry != nil || n.Timeout != nil || n.Env != nil || n.Workdir != "" {
 			c.report(n.at(), "task %q is a %s, which starts no attempt; remove its shards, retry, timeout, env and workdir", n.Name, n.Action.Type)
 		}
@@ -144,6 +149,16 @@ func (c *compiler) checkShards(n *Node) {
 		c.report(n.at("shards"), "the shards of task %q have both a count and a size; keep one", n.Name)
 	}
 	n.Over = c.expression(n, s.Over, "shards", "over")
+}
+
+func (c *compiler) checkTables(n *Node, key string, tables []string) {
+	for _, table := range tables {
+		if err := checkLabel(table); err != nil {
+			c.report(n.at(key), "%v", err)
+		} else if strings.Contains(table, Placeholder) {
+			c.report(n.at(key), "%s of task %q holds %s }}, but lineage is the same for every run; write the table's name without it", key, n.Name, Placeholder)
+		}
+	}
 }
 
 // expression compiles a key whose whole value is one, with or without ${{ }}.

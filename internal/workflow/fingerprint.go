@@ -21,7 +21,7 @@ func (g *Graph) Fingerprints(outside func(*Node) string) []Fingerprint {
 	for _, i := range g.order {
 		n := &g.Nodes[i]
 		essence := *n.Task
-		essence.Description, essence.Needs = "", nil
+		essence.Description, essence.Needs, essence.ReadsTables, essence.WritesTables = "", nil, nil, nil
 		essence.Settings = Settings{Env: n.Effective.Env, Workdir: n.Effective.Workdir}
 		hash.Reset()
 		_ = encoder.Encode(&essence) // a hash takes any write, and a compiled task is valid JSON

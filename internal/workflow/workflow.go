@@ -53,6 +53,13 @@ type Task struct {
 	Variants []Variant `json:"variants,omitempty" doc:"Interchangeable ways to do the task, by name, in order of preference."`
 	Pick     Pick      `json:"pick,omitzero" doc:"How each attempt chooses among the variants."`
 	Shards   *Shards   `json:"shards,omitempty" doc:"Split the task over a list."`
+	// EnvSources are among Sources.
+	EnvSources []string `json:"sources,omitempty" source:"*" doc:"Sources whose settings the task gets as environment variables, such as WAREHOUSE_HOST."`
+	// Sources names, in order, all that the task uses; no other reaches its
+	// attempts. The format that reads the task fills it in.
+	Sources      []string `json:"all_sources,omitempty" yaml:"-"`
+	ReadsTables  []string `json:"reads,omitempty" doc:"The tables that the task reads, for lineage."`
+	WritesTables []string `json:"writes,omitempty" doc:"The tables that the task writes, for lineage."`
 	// Properties are what an imported task's placeholders may refer to.
 	Properties map[string]string `json:"properties,omitempty" yaml:"-"`
 }

@@ -81,6 +81,8 @@ func (d *decoder) decodeText(n *yaml.Node, v reflect.Value, k *key) {
 	case len(k.enum) > 0 && !slices.Contains(k.enum, text):
 		d.report(n, "%s cannot be %s%s", d.subject(), describe(n), workflow.Suggest(text, k.enum))
 		return
+	case k.source:
+		d.useSource(n)
 	case k.script:
 		d.checkScript(n)
 	}
@@ -126,10 +128,14 @@ func (d *decoder) decodeScalar(n *yaml.Node, v reflect.Value, kind kind) {
 // hasShortList reports whether one scalar may stand for a list of this type.
 func hasShortList(t reflect.Type) bool { return kindOf(indirect(t.Elem())) != listKind }
 
+// isInnerList reports whether t is an item of k's list. Those have no short
+// form: [a, b] is more likely one item that lacks its brackets than two.
+func isInnerList(t reflect.Type, k *key) bool {
+	return t != indirect(k.typ) && indirect(k.typ).Kind() == reflect.Slice
+}
+
 func (d *decoder) decodeList(n *yaml.Node, v reflect.Value, k *key) {
-	items := n.Content
-	// In a list of lists, [a, b] is more likely one item short of its brackets than two.
-	inner := v.Type() != indirect(k.typ) && indirect(k.typ).Kind() == reflect.Slice
+	items, inner := n.Content, isInnerList(v.Type(), k)
 	switch {
 	case isNull(n) && !inner:
 		return

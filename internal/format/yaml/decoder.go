@@ -20,6 +20,7 @@ type decoder struct {
 	root     *yaml.Node
 	path     []step
 	inAction bool
+	sources  []string // named so far by the task being decoded
 
 	problems workflow.Problems
 	failures int // counts also those that repeat a problem, or are past the limit

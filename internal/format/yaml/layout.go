@@ -83,6 +83,7 @@ type key struct {
 	enum      []string
 	required  bool
 	script    bool
+	source    bool
 	param     bool // holds parameters' values, so a list is taken too, as JSON text
 }
 
@@ -107,6 +108,7 @@ func layoutOf(t reflect.Type) *layout {
 			name: name, doc: field.Tag.Get("doc"), index: field.Index, typ: field.Type,
 			enum:     strings.FieldsFunc(field.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 			required: field.Tag.Get("required") == "true",
+			source:   field.Tag.Get("source") != "",
 			script:   field.Tag.Get("script") == "true",
 			param:    field.Tag.Get("param") == "true" || t == paramType && field.Name == "Default",
 		}

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	sources "github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -51,6 +53,8 @@ func (d *decoder) decodeAction(e entry, action *workflow.Action, k *key) {
 func (d *decoder) finish(v reflect.Value, given []entry) {
 	switch model := v.Addr().Interface().(type) {
 	case *workflow.Task:
+		slices.Sort(d.sources)
+		model.Sources, d.sources = slices.Compact(d.sources), nil
 		if model.Action.Type != "" && len(model.Variants) > 0 {
 			d.report(d.here(), "%s has both %s and variants; move %[2]s into a variant, or remove it", d.subject(), model.Action.Type)
 		}
@@ -61,6 +65,13 @@ func (d *decoder) finish(v reflect.Value, given []entry) {
 			}
 		}
 	}
+}
+
+func (d *decoder) useSource(n *yaml.Node) {
+	if err := sources.CheckName(n.Value); err != nil {
+		d.report(n, "%s: %v; it cannot be a URL or hold ${{ }}", d.subject(), err)
+	}
+	d.sources = append(d.sources, n.Value)
 }
 
 // checkScript refuses placeholders, at the first one of each line.
