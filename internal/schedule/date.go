@@ -1,9 +1,11 @@
-// Package schedule says when: which period of data a moment stands for.
-// It reads no clock and never uses the host's time zone.
+// Package schedule says when: at which moments a schedule fires, which days are
+// working days, and which period of data a moment stands for. It reads no clock
+// and never uses the host's time zone: a time is read in the zone it carries.
 package schedule
 
 import (
 	"fmt"
+	"iter"
 	"time"
 	_ "time/tzdata" // zones work on hosts that have no zone files
 )
@@ -37,8 +39,11 @@ func (p Period) start(t time.Time, n int) time.Time {
 	switch p {
 	case Hour:
 		// Real hours, so both readings of a repeated hour are periods of their own.
-		past := time.Duration(t.Minute())*time.Minute + time.Duration(t.Second())*time.Second
-		return t.Truncate(time.Second).Add(time.Duration(n)*time.Hour - past)
+		t = hourStart(t).Add(time.Duration(n) * time.Hour)
+		if n > 0 {
+			t = t.Add(time.Hour - time.Second) // an hour on the way may have been a long one
+		}
+		return hourStart(t)
 	case Week:
 		return dayStart(year, month, day-(int(t.Weekday())+6)%7+7*n, t.Location())
 	case Month:
@@ -48,13 +53,45 @@ func (p Period) start(t time.Time, n int) time.Time {
 	}
 }
 
-// dayStart is midnight or, where a clock change skips it, the end of the gap.
-func dayStart(year int, month time.Month, day int, zone *time.Location) time.Time {
-	t := time.Date(year, month, day, 0, 0, 0, 0, zone)
-	if t.Day() != time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Day() {
-		_, t = t.ZoneBounds()
+// End returns the start of the period after t's.
+func (p Period) End(t time.Time) time.Time { return p.start(t, 1) }
+
+// Overlapping yields the start of each period, in from's zone, that shares a
+// moment with the span from from up to, but not including, to.
+func (p Period) Overlapping(from, to time.Time) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		for t := from; t.Before(to) && yield(p.start(t, 0)); {
+			t = p.End(t)
+		}
+	}
+}
+
+// Format spells a business date so that [ParseTime] reads it back in the same
+// zone: 2027-01-02, or 2027-01-02T03 for an hour. The second reading of a
+// repeated hour carries its offset.
+func (p Period) Format(date time.Time) string {
+	switch {
+	case p != Hour:
+		return date.Format(time.DateOnly)
+	case firstAt(wallOf(date), date.Location()).Equal(date):
+		return date.Format("2006-01-02T15")
+	default:
+		return date.Format("2006-01-02T15:04Z07:00")
+	}
+}
+
+// hourStart is when the clock last showed a full hour. Where it changes by half
+// an hour, that may be up to ninety minutes ago.
+func hourStart(t time.Time) time.Time {
+	for t = t.Truncate(time.Second); t.Minute() != 0 || t.Second() != 0; {
+		t = t.Add(-time.Duration(t.Minute())*time.Minute - time.Duration(t.Second())*time.Second)
 	}
 	return t
+}
+
+// dayStart is midnight or, where a clock change skips it, the end of the gap.
+func dayStart(year int, month time.Month, day int, zone *time.Location) time.Time {
+	return firstAt(midnight(year, month, day), zone)
 }
 
 // Zone returns the named IANA time zone, or UTC for no name.
@@ -67,19 +104,44 @@ func Zone(name string) (*time.Location, error) {
 }
 
 // ParseTime reads an ISO 8601 date, or date and time. Without an offset it is
-// taken in zone.
+// taken in zone, by the rule for clock changes that schedules follow.
 func ParseTime(text string, zone *time.Location) (time.Time, error) {
+	m, err := parseMoment(text, zone)
+	return m.from, err
+}
+
+// ParseSpan reads what [ParseTime] does, as the span that it names: all of a
+// date, or one second. The span does not include to.
+func ParseSpan(text string, zone *time.Location) (from, to time.Time, err error) {
+	m, err := parseMoment(text, zone)
+	return m.from, m.to, err
+}
+
+// A moment is a date or time that someone wrote.
+type moment struct {
+	from, to time.Time
+	wall     time.Time // as written, even if the clock skips it
+}
+
+func parseMoment(text string, zone *time.Location) (moment, error) {
 	for _, layout := range []string{"2006-1-2", "2006/1/2", "20060102"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return dayStart(t.Year(), t.Month(), t.Day(), zone), nil
+		if wall, err := time.Parse(layout, text); err == nil {
+			return moment{firstAt(wall, zone), firstAt(wall.Add(oneDay), zone), wall}, nil
 		}
 	}
 	for _, day := range []string{"2006-01-02T", "2006-01-02 "} {
-		for _, clock := range []string{"15:04:05Z07:00", "15:04Z07:00", "15:04:05", "15:04", "15"} {
+		for _, clock := range []string{"15:04:05Z07:00", "15:04Z07:00"} {
 			if t, err := time.ParseInLocation(day+clock, text, zone); err == nil {
-				return t.In(zone), nil
+				t = t.In(zone)
+				return moment{t, t.Add(time.Second), wallOf(t)}, nil
+			}
+		}
+		for _, clock := range []string{"15:04:05", "15:04", "15"} {
+			if wall, err := time.Parse(day+clock, text); err == nil {
+				t := firstAt(wall, zone)
+				return moment{t, t.Add(time.Second), wall}, nil
 			}
 		}
 	}
-	return time.Time{}, fmt.Errorf("%q is not a date or time; write it year first, as 2027-01-31 or 2027-01-31T02:00", text)
+	return moment{}, fmt.Errorf("%q is not a date or time; write it year first, as 2027-01-31 or 2027-01-31T02:00", text)
 }
