@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/sealane-dev/sealane/internal/schedule"
 )
 
 // A Scope is what an expression can see.
@@ -20,6 +23,9 @@ type Scope struct {
 	Run    RunScope             `expr:"run"`
 	Tasks  map[string]TaskScope `expr:"tasks"` // only those in [Node.Reads]
 	Shard  ShardScope           `expr:"shard"`
+	// For the date helpers alone.
+	Zone      *time.Location     `expr:"-"` // the workflow's; nil is UTC
+	Calendars schedule.Calendars `expr:"-"` // at least those in [Graph.Calendars]
 }
 
 // RunScope describes the run. Times are in the workflow's zone.
@@ -53,6 +59,7 @@ type Expression struct {
 	text    string
 	program *vm.Program
 	uses    uses
+	dates   dateCalls
 }
 
 // uses lists the members of params and tasks that an expression names.
@@ -85,7 +92,7 @@ func (u *uses) Visit(node *ast.Node) {
 
 func compileExpression(text string) (*Expression, error) {
 	e := &Expression{text: strings.TrimSpace(text)}
-	program, err := expr.Compile(e.text, expr.Env(Scope{}), expr.DisableBuiltin("now"))
+	program, err := e.dates.compile(e.text)
 	if err != nil {
 		return nil, e.explain(err)
 	}
