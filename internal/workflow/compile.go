@@ -51,8 +51,13 @@ type compiler struct {
 func (c *compiler) full() bool { return len(c.problems) >= MaxProblems }
 
 func (c *compiler) report(path []string, format string, args ...any) {
-	if !c.full() {
-		c.problems = append(c.problems, Problem{Severity: Error, Path: path, Message: fmt.Sprintf(format, args...)})
+	if c.full() {
+		return
+	}
+	// Every task that inherits a faulty setting finds the same problem.
+	message := fmt.Sprintf(format, args...)
+	if !slices.ContainsFunc(c.problems, func(p Problem) bool { return p.Message == message && slices.Equal(p.Path, path) }) {
+		c.problems = append(c.problems, Problem{Severity: Error, Path: path, Message: message})
 	}
 }
 

@@ -2,6 +2,7 @@ package yaml_test
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -9,6 +10,9 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/format/yaml"
 )
+
+// keyList is cut short, so that a new key in the model changes no result.
+var keyList = regexp.MustCompile(`(unknown key .*; choose from \w+, \w+,).*`)
 
 // TestFiles runs the scripts in testdata; -rewrite updates their results. In
 // them ⇥ stands for a tab, and a line of ~ alone for an empty one.
@@ -21,7 +25,7 @@ func TestFiles(t *testing.T) {
 			if windows := run(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")); windows != result {
 				t.Errorf("%s: with CRLF and a byte-order mark the result is\n%s", d.Pos, windows)
 			}
-			return result
+			return keyList.ReplaceAllString(result, "$1 ...")
 		})
 	})
 }
