@@ -127,16 +127,16 @@ func (s *State) Mark(name, reason string, now time.Time) error {
 	return nil
 }
 
-// Continue returns a new, queued run that keeps the successes among an earlier
-// run's records. The caller passes only those of tasks that, with all their
+// Continue returns a new, queued run that keeps the successes among the records
+// of the run that spec continues. The caller passes only those of tasks that, with all their
 // ancestors, are the same in both definitions.
-func Continue(graph *workflow.Graph, spec Spec, earlier int64, tasks []Task) *State {
+func Continue(graph *workflow.Graph, spec Spec, tasks []Task) *State {
 	s := Restore(graph, Run{Spec: spec, State: Queued}, tasks, nil)
 	s.runChanged = true
 	s.reset(s.where(func(u *unit) bool { return u.State != Succeeded }), false)
 	for u := range s.units {
 		if u.Attempts = 0; u.State == Succeeded {
-			s.touch(u).Reason = fmt.Sprintf("kept from run %d", earlier)
+			s.touch(u).Reason = fmt.Sprintf("kept from run %d", spec.Continues)
 		}
 	}
 	s.rebuild()
@@ -167,7 +167,8 @@ func (s *State) checkIdle(from []int) error {
 	affected := s.graph.Downstream(from...)
 	for i := range s.nodes {
 		n := &s.nodes[i]
-		if u := &n.whole; u.State == Running && s.mustStop(n) {
+		// A split task that is barred has lost shards, and would end as cancelled.
+		if u := &n.whole; u.State == Running && (s.mustStop(n) || n.Shards != nil && s.barred(n) != "") {
 			return errors.New("the run is stopping its tasks; try again when it has")
 		} else if affected[i] && u.State != Pending && !u.State.Ended() {
 			return fmt.Errorf("task %q, which comes after it, is %s; try again when that has ended", n.Name, u.State)
