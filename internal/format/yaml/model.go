@@ -36,7 +36,7 @@ func (d *decoder) decodeAction(e entry, action *workflow.Action, k *key) {
 		return
 	}
 	var err error
-	if registered, ok := config.Interface().(task.Action); ok {
+	if registered, ok := reflect.TypeAssert[task.Action](config); ok {
 		err = registered.Validate()
 	}
 	if err == nil {

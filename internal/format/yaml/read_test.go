@@ -12,12 +12,12 @@ import (
 
 func TestIsWorkflow(t *testing.T) {
 	for text, want := range map[string]bool{
-		"tasks:\n  a:\n    shell: ls\n":                          true,
-		"\ufeff---\r\n# note\r\n\"tasks\":\r\n\ta: [\r\n":        true,
-		"name: a\ntask:\n  a: {sql: select 1}\n":                 true,
-		"  name: a\n  Tasks:\n":                                  true,
-		"version: 2\nschedual: daily\ntasks: {a: {shell: ls}}\n": true,
-		`{"name": "a", "tasks": {"a": {"noop": {}}}}`:            true,
+		"tasks:\n  a:\n    shell: ls\n":                      true,
+		"\ufeff---\r\n# note\r\n\"tasks\":\r\n\ta: [\r\n":    true,
+		"name: a\ntask:\n  a: {sql: select 1}\n":             true,
+		"  name: a\n  Tasks:\n":                              true,
+		"version: 2\ncron: daily\ntasks: {a: {shell: ls}}\n": true,
+		`{"name": "a", "tasks": {"a": {"noop": {}}}}`:        true,
 
 		"": false,
 		"services:\n  db:\n    image: postgres\n    tasks: 2\n":       false,
