@@ -140,6 +140,8 @@ func (l *loader) yamlText(name string) ([]byte, workflow.Problems) {
 	if err != nil {
 		return nil, failure(name, "%v", err)
 	}
+	// YAML takes a lone CR for a line end too; what counts lines knows only LF.
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	if line := undecodableLine(text); line > 0 {
 		return text, workflow.Problems{{File: name, Line: line, Severity: workflow.Error, Message: undecodable("this line", l.Encoding)}}
 	}

@@ -63,7 +63,7 @@ func TestRead(t *testing.T) {
 		"with when and if [a false]":                        {job + "command=x\ncondition=all_done"},
 		"s.sh:1: warning":                                   {job + "command=sh s.sh", "s.sh|: >$JOB_OUTPUT_PROP_FILE"},
 		"Flow 2.0":                                          {"p.project|azkaban-flow-version: 2.0"},
-		"[w true]":                                          {"w.yaml|# \xff\ntasks: {a: {noop: {}}}", "other.yml|k: v"},
+		"[w true]":                                          {"w.yaml|# \xff\rtasks: {a: {noop: {}}}", "other.yml|k: v"},
 		"w.yaml:2: this line":                               {"w.yaml|tasks: {a: {noop: {}}}\nowner: \xff"},
 		"also a workflow named":                             {"a.yaml|tasks: {a: {noop: {}}}", job + "command=x"},
 		"no workflow":                                       {"x.txt|"},
@@ -94,8 +94,8 @@ func TestZipHeaders(t *testing.T) {
 	for want, alter := range map[string]func(*zip.FileHeader){
 		"link":            func(h *zip.FileHeader) { h.SetMode(fs.ModeSymlink) },
 		"encrypted":       func(h *zip.FileHeader) { h.Flags |= 1 },
-		"unpacks to over": func(h *zip.FileHeader) { h.UncompressedSize64, h.UncompressedSize = 1<<30, 1<<30 },
-		"header says":     func(h *zip.FileHeader) { h.UncompressedSize64, h.UncompressedSize = 1, 1 },
+		"unpacks to over": func(h *zip.FileHeader) { h.UncompressedSize64 = 1 << 33 },
+		"header says":     func(h *zip.FileHeader) { h.CRC32++ },
 	} {
 		if _, err := zipped(alter, "a|text"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
