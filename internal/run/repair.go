@@ -106,7 +106,8 @@ func (s *State) Mark(name, reason string, now time.Time) error {
 	case Pending:
 		return fmt.Errorf("task %q has not been reached yet; what it needs must end first", name)
 	}
-	if err := s.checkIdle(u.node.Children); err != nil {
+	held := s.where(func(other *unit) bool { return other != u && (other.State == Blocked || other.State == Cancelled) })
+	if err := s.checkIdle(slices.Concat(held, u.node.Children)); err != nil {
 		return err
 	}
 	for _, part := range append(slices.Clip(u.node.shards()), u) {
@@ -120,23 +121,23 @@ func (s *State) Mark(name, reason string, now time.Time) error {
 		return nil
 	}
 	s.reset(slices.Concat(
-		s.where(func(u *unit) bool { return u.State == Blocked || u.State == Cancelled }),
+		held,
 		slices.DeleteFunc(slices.Clone(u.node.Children), func(i int) bool { return s.nodes[i].whole.State != Skipped }),
 	), false)
 	s.reopen(now)
 	return nil
 }
 
-// Continue returns a new, queued run that keeps the successes among the records
-// of the run that spec continues. The caller passes only those of tasks that, with all their
+// Continue returns a new, queued run that keeps the successes among an earlier
+// run's records. The caller passes only those of tasks that, with all their
 // ancestors, are the same in both definitions.
-func Continue(graph *workflow.Graph, spec Spec, tasks []Task) *State {
+func Continue(graph *workflow.Graph, spec Spec, earlier int64, tasks []Task) *State {
 	s := Restore(graph, Run{Spec: spec, State: Queued}, tasks, nil)
 	s.runChanged = true
 	s.reset(s.where(func(u *unit) bool { return u.State != Succeeded }), false)
 	for u := range s.units {
 		if u.Attempts = 0; u.State == Succeeded {
-			s.touch(u).Reason = fmt.Sprintf("kept from run %d", spec.Continues)
+			s.touch(u).Reason = fmt.Sprintf("kept from run %d", earlier)
 		}
 	}
 	s.rebuild()
