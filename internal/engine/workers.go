@@ -51,9 +51,10 @@ func (e *Engine) worker(id string) *worker {
 	return e.workers[i]
 }
 
-// Join puts a worker in touch, or changes its slots. It holds the attempts that
-// it has been given and whose results have not been acknowledged. Any other
-// that was meant for it never arrived, so it is safe to send again.
+// Join puts a worker in touch. It holds the attempts that it has been given and
+// whose results have not been acknowledged. Any other that was meant for it
+// never arrived, so it is safe to send again. One that it holds but that has
+// been given up is stopped.
 func (e *Engine) Join(id string, slots int, holds []task.ID, dispatcher Dispatcher) {
 	held := make(map[task.ID]bool, len(holds))
 	for _, attempt := range holds {
@@ -63,6 +64,11 @@ func (e *Engine) Join(id string, slots int, holds []task.ID, dispatcher Dispatch
 		w := e.worker(id)
 		e.dropProbes(w)
 		w.dispatcher, w.slots = dispatcher, slots
+		for _, attempt := range holds {
+			if e.running[attempt].worker != w {
+				e.answers = append(e.answers, func() { dispatcher.Stop(attempt) })
+			}
+		}
 		e.eachAttempt(w, func(attempt task.ID, a assignment) {
 			a.run.Note(attempt, "")
 			switch unwanted := a.run.MustStop(attempt); {
@@ -74,6 +80,14 @@ func (e *Engine) Join(id string, slots int, holds []task.ID, dispatcher Dispatch
 				e.send(a, attempt)
 			}
 		})
+	})
+}
+
+// SetSlots changes how many attempts a worker that has joined may have at once.
+func (e *Engine) SetSlots(id string, slots int) {
+	e.post(func() {
+		e.worker(id).slots = slots
+		e.forgetIdle()
 	})
 }
 
@@ -91,9 +105,15 @@ func (e *Engine) Leave(id string) {
 
 // Gone ends a dead worker's attempts as lost. The caller vouches that none of
 // their processes is alive, and has reported the results that the worker left.
+//
+// If it is in touch after all, a dispatcher that can HangUp is told to, so that
+// the worker has to join again.
 func (e *Engine) Gone(id, reason string) error {
 	return e.request(func() error {
 		w := e.worker(id)
+		if connection, ok := w.dispatcher.(interface{ HangUp() }); ok {
+			connection.HangUp()
+		}
 		w.dispatcher = nil
 		e.dropProbes(w)
 		e.eachAttempt(w, func(attempt task.ID, _ assignment) {

@@ -1,0 +1,96 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/sealane-dev/sealane/internal/blob"
+	"github.com/sealane-dev/sealane/internal/task"
+)
+
+// A copier makes runs' folders for one worker. Other workers use them too, and
+// the server removes them, so it remembers nothing.
+type copier struct {
+	data, worker string
+	blobs        blob.Dir
+	copying      singleflight.Group
+}
+
+func newCopier(data, worker string) *copier {
+	return &copier{data: data, worker: worker, blobs: blob.Dir(filepath.Join(data, "blobs"))}
+}
+
+// folder returns the run's folder, with the attempt's own inside it.
+func (c *copier) folder(ctx context.Context, a task.Attempt) (string, error) {
+	root := runDir(c.data, a.ID.Run)
+	if a.Files != "" {
+		select {
+		case copied := <-c.copying.DoChan(root, func() (any, error) { return nil, c.copy(a.Files, root) }):
+			if copied.Err != nil {
+				return "", copied.Err
+			}
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		}
+	}
+	if !filepath.IsLocal(a.Dir) {
+		a.Dir = "."
+	}
+	return root, os.MkdirAll(filepath.Join(root, a.Dir), 0o755)
+}
+
+// copy makes root appear whole or not at all, unless it is there.
+func (c *copier) copy(tree, root string) error {
+	if _, err := os.Stat(root); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	draft := root + "." + c.worker
+	if err := os.MkdirAll(draft, 0o755); err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	if err := outlastForks(func() error { return c.blobs.CopyTree(tree, draft) }); err != nil {
+		return err
+	}
+	// Otherwise a power cut could leave a retry an empty script, which succeeds.
+	if err := syncTree(draft); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, root); !errors.Is(err, fs.ErrExist) { // if so, another worker was first
+		return err
+	}
+	return nil
+}
+
+// outlastForks returns once no other process has the files that write wrote.
+// One forked meanwhile has them open until it execs, and till then running them
+// fails with ETXTBSY. It holds the pipe just as long.
+func outlastForks(write func() error) error {
+	ended, inherited, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer ended.Close()
+	if err := errors.Join(write(), inherited.Close()); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, ended)
+	return err
+}
+
+func syncTree(root string) error {
+	var syncs errgroup.Group
+	syncs.SetLimit(32)
+	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+		syncs.Go(func() error { return syncPath(path) })
+		return err
+	})
+	return errors.Join(err, syncs.Wait())
+}

@@ -1,0 +1,144 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/worker"
+)
+
+// What a worker's folder holds, besides its guard and results.
+const (
+	socketFile = "socket"
+	binaryFile = "binary" // which one it was started from
+	outputFile = "output" // its standard error
+)
+
+// guardFD is where a worker inherits its guard. As the server has locked that
+// already, a worker never looks dead because it is still starting.
+const guardFD = 3
+
+func (m *member) start(ctx context.Context, guard *worker.Guard) error {
+	m.missed, m.outdated = time.Time{}, false
+	m.cast(m, awaited)
+	if err := m.backOff(ctx); err != nil {
+		return err
+	}
+	binary, err := m.currentBinary()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(m.listen(), os.WriteFile(filepath.Join(m.dir(), binaryFile), []byte(binary), 0o600)); err != nil {
+		return err
+	}
+	output, err := os.Create(filepath.Join(m.dir(), outputFile))
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+
+	args := slices.Concat(m.config.Command, []string{"--local", m.id, "--data", m.config.Data})
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), serversOwn)
+	cmd.Stderr, cmd.ExtraFiles = output, []*os.File{guard.File}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exit := make(chan error, 1)
+	go func() { exit <- cmd.Wait() }()
+	m.unborn, m.exit = false, exit
+	return nil
+}
+
+// serversOwn picks out the variables that give access to the server's data.
+func serversOwn(pair string) bool {
+	name, _, _ := strings.Cut(pair, "=")
+	return name == "SEALANE_KEY" || name == "SEALANE_TOKEN" || name == "SEALANE_DB"
+}
+
+// causeOfDeath completes "the worker died".
+func (m *member) causeOfDeath() string {
+	if m.exit == nil {
+		return ""
+	}
+	select {
+	case err := <-m.exit:
+		if err != nil {
+			return fmt.Sprintf(" (%v)", err)
+		}
+	case <-time.After(time.Second): // its files close just before it can be reaped
+	}
+	return ""
+}
+
+// lastWords returns the end of what the worker wrote, for the server's log.
+func (m *member) lastWords() string {
+	const most = 16 << 10
+	file, err := os.Open(filepath.Join(m.dir(), outputFile))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Seek(-most, io.SeekEnd) // a shorter file is read from its start
+	text, _ := io.ReadAll(io.LimitReader(file, most))
+	return strings.TrimSpace(string(text))
+}
+
+// currentBinary identifies the file that a worker would be started from now.
+func (m *member) currentBinary() (string, error) {
+	path, err := exec.LookPath(m.config.Command[0])
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintln(info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()), nil
+}
+
+// runsCurrentBinary is also true if there is none to start another from.
+func (m *member) runsCurrentBinary() bool {
+	current, err := m.currentBinary()
+	its, _ := os.ReadFile(filepath.Join(m.dir(), binaryFile))
+	return err != nil || string(its) == current
+}
+
+// listen opens the worker's socket, which is as private as its folder.
+func (m *member) listen() (err error) {
+	if m.listener != nil {
+		return nil
+	}
+	path := filepath.Join(m.dir(), socketFile)
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if len(path) >= len(syscall.RawSockaddrUnix{}.Path) {
+		// Not TMPDIR, which may be just as long.
+		short, err := os.MkdirTemp("/tmp", "sealane")
+		if err != nil {
+			return fmt.Errorf("%s is too long for a socket, and there is no shorter way to it: %w", path, err)
+		}
+		defer os.RemoveAll(short)
+		if err := os.Symlink(m.dir(), filepath.Join(short, "worker")); err != nil {
+			return err
+		}
+		path = filepath.Join(short, "worker", socketFile)
+	}
+	if m.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path}); err == nil {
+		m.listener.SetUnlinkOnClose(false)
+	}
+	return err
+}
