@@ -132,6 +132,8 @@ func (c *runCommand) execute(ctx context.Context, runner *local.Runner, earlier 
 			signal.Notify(interrupts, syscall.SIGHUP)
 		}
 		defer signal.Stop(interrupts)
+		// A reader that leaves must not kill the run. Tasks would inherit an Ignore.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		fmt.Fprintln(out, heading(state, earlier))
 		display := newProgress(out, state)
 		err := runner.Execute(ctx, local.Options{
