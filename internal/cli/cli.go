@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -70,6 +71,7 @@ func Main() int {
 
 	cmd, err := root.ExecuteC()
 	if err != nil && !parsed {
+		a.json = a.json || slices.Contains(os.Args, "--json") // parsing stops at a bad flag
 		err = usage("%w\nSee `%s --help`.", err, cmd.CommandPath())
 	}
 	return a.exit(err)
