@@ -88,8 +88,8 @@ type Options struct {
 	Slots   int
 	Observe func([]run.Changes)
 	Tap     func(task.ID) io.WriteCloser
-	// Interrupts cancels the run at its first value, and ends the grace of its
-	// tasks at the second.
+	// Interrupts cancels the run, or, if that is stopping already, ends the
+	// grace of its tasks.
 	Interrupts <-chan os.Signal
 }
 
@@ -123,17 +123,19 @@ func (r *Runner) Execute(ctx context.Context, options Options) error {
 		if loop.Submit(r.state, r.writes...) != nil {
 			return
 		}
-		for again := false; ; again = true {
+		for {
 			select {
 			case <-options.Interrupts:
 			case <-ctx.Done():
 				return
 			}
 			// The only refusal is that the run has just ended.
-			_ = loop.Change(spec.ID, func(s *run.State, now time.Time) error { return s.Cancel("interrupted", now) })
-			if again {
-				hands.Kill()
-			}
+			_ = loop.Change(spec.ID, func(s *run.State, now time.Time) error {
+				if s.Run().Stopping != "" {
+					hands.Kill()
+				}
+				return s.Cancel("interrupted", now)
+			})
 		}
 	}()
 	if err := loop.Serve(ctx); err != nil {
