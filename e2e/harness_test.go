@@ -100,6 +100,13 @@ func (b *box) read(name string) string {
 	return string(text)
 }
 
+func (b *box) wantFile(name, want string) {
+	b.t.Helper()
+	if got := b.read(name); got != want {
+		b.t.Errorf("%s holds %q, want %q", name, got, want)
+	}
+}
+
 // zip writes an archive of files, given by name.
 func (b *box) zip(name string, files map[string]string) {
 	b.t.Helper()
