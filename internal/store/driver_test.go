@@ -99,7 +99,7 @@ func TestDriverAppliesWritesInOrder(t *testing.T) {
 		driver := openDriver(t, address)
 		var many [][]any
 		for i := range 2345 {
-			many = append(many, []any{fmt.Sprint(i), i, nil})
+			many = append(many, []any{fmt.Sprint(i), i, make([]byte, 2000)}) // more than is sent at once
 		}
 		mustCommit(t, driver)
 		mustCommit(t, driver, createThings, insertThings(many...), insertThings(),
@@ -266,14 +266,19 @@ func TestSQLiteFilesArePrivateAndFew(t *testing.T) {
 	dir := t.TempDir()
 	driver := openDriver(t, filepath.Join(dir, "a?b.db"))
 	mustCommit(t, driver, createThings)
-	wantLocks(t, driver, []string{"a", "b"}, true, true)
+	for i := range 1000 {
+		wantLocks(t, driver, []string{fmt.Sprint(i)}, true)
+	}
+	if locks, _ := os.ReadDir(filepath.Join(dir, "a?b.db.locks")); len(locks) > 64 {
+		t.Errorf("there are %d lock files", len(locks))
+	}
 	wantFiles := func(want ...string) {
 		t.Helper()
 		entries, _ := os.ReadDir(dir)
 		var got []string
 		for _, entry := range entries {
 			got = append(got, entry.Name())
-			if info, _ := entry.Info(); info.Mode().Perm() != 0o600 {
+			if info, _ := entry.Info(); info.Mode().Perm()&0o077 != 0 {
 				t.Errorf("%s has mode %v", entry.Name(), info.Mode())
 			}
 		}
@@ -281,9 +286,9 @@ func TestSQLiteFilesArePrivateAndFew(t *testing.T) {
 			t.Errorf("files are %q, want %q", got, want)
 		}
 	}
-	wantFiles("a?b.db", "a?b.db-locks", "a?b.db-shm", "a?b.db-wal")
+	wantFiles("a?b.db", "a?b.db-shm", "a?b.db-wal", "a?b.db.locks")
 	driver.Close()
-	wantFiles("a?b.db", "a?b.db-locks")
+	wantFiles("a?b.db", "a?b.db.locks")
 }
 
 func TestPostgresDriverIsFencedOnceItLosesItsLocks(t *testing.T) {

@@ -104,16 +104,18 @@ func (s *session) bindAll(writes []store.Write) ([]statement, error) {
 	}
 	var statements []statement
 	for _, write := range writes {
-		rows, together := write.Applications(), 1
-		if len(rows) > 1 && takesArrays(write.SQL) {
-			together = len(rows)
-		}
-		for some := range slices.Chunk(rows, together) {
-			bound, err := bind(write.SQL, some)
+		rows := write.Applications()
+		together := len(rows) > 1 && takesArrays(write.SQL)
+		for len(rows) > 0 {
+			count := 1
+			if together {
+				count = rowsThatFit(rows)
+			}
+			bound, err := bind(write.SQL, rows[:count])
 			if err != nil {
 				return nil, err
 			}
-			statements = append(statements, bound)
+			statements, rows = append(statements, bound), rows[count:]
 		}
 	}
 	return statements, nil

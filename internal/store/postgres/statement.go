@@ -109,6 +109,23 @@ var (
 // takesArrays reports whether one statement can apply all the rows of sql.
 func takesArrays(sql string) bool { return plainInsert.MatchString(sql) }
 
+// rowsThatFit says how many rows to send together. The server takes a statement's
+// arguments only up to a gigabyte, and copies them more than once.
+func rowsThatFit(rows [][]any) int {
+	room := 4 << 20
+	for i, row := range rows {
+		for _, arg := range row {
+			asText, _ := arg.(string)
+			asBytes, _ := arg.([]byte)
+			room -= len(asText) + len(asBytes) + 12
+		}
+		if room < 0 {
+			return i + 1
+		}
+	}
+	return len(rows)
+}
+
 // changesSchema reports whether sql creates, alters or drops something.
 func changesSchema(sql string) bool {
 	verb, _, _ := strings.Cut(strings.TrimSpace(sql), " ")

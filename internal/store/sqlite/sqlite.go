@@ -62,11 +62,7 @@ func Open(path string) (_ store.Driver, err error) {
 	if err != nil {
 		return nil, err
 	}
-	locks, err := openLocks(file + "-locks")
-	if err != nil {
-		return nil, errors.Join(err, writer.close())
-	}
-	db := &database{locks: locks, writer: writer, readers: sql.OpenDB(readers)}
+	db := &database{locks: newLocks(file + ".locks"), writer: writer, readers: sql.OpenDB(readers)}
 	db.readers.SetMaxOpenConns(maxReaders)
 	db.readers.SetMaxIdleConns(maxReaders)
 	return db, nil
