@@ -23,7 +23,8 @@ type inFlight struct {
 // StepKey returns 32 hexadecimal digits that stand for the step or shard that got
 // ctx, for use as an idempotency key. They are the same in every attempt and
 // variant, and in every run with the same pipeline, [Checkpoints] key, version and
-// input. For a context that is no step's it returns "".
+// input. Without checkpoints each run has its own. For a context that is no step's
+// it returns "".
 func StepKey(ctx context.Context) string {
 	attempt, found := ctx.Value(attemptKey{}).(*inFlight)
 	if !found {

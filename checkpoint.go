@@ -99,25 +99,28 @@ func (x *execution) encodeMark(mark *step) ([]byte, error) {
 // record adds to a commit what a resume will need of one run's changes. It is
 // called on the engine's loop.
 func (x *execution) record(changes *run.Changes, commit *store.CheckpointChanges) {
-	var saves []store.Checkpoint
-	discard := changes.Run.State == run.Succeeded
-	for i := 0; i < len(changes.Tasks) && changes.Run.State != run.Succeeded; i++ {
+	succeeded := changes.Run.State == run.Succeeded
+	// What a parallel branch stores in the same commit counts as coming after the clear.
+	if x.stored && (succeeded || slices.ContainsFunc(changes.Tasks, func(t run.Task) bool {
+		return t.State == run.Succeeded && x.plan.step(t.Name).role == clearing
+	})) {
+		commit.Clear, x.stored = append(commit.Clear, x.storedKey), false
+	}
+	if succeeded {
+		return
+	}
+	for i := range changes.Tasks {
 		t := &changes.Tasks[i]
-		s, value := x.plan.step(t.Name), t.Output
-		if s.role == sleeping && t.State == run.Waiting {
-			value, _ = t.Wake.UTC().MarshalJSON() // fails only after the year 9999
-		}
-		if s.role == clearing && t.State == run.Succeeded {
-			discard, saves = true, nil
-		} else if s.kept && len(value) > 0 {
-			saves = append(saves, store.Checkpoint{Key: x.storedKey, Step: t.Name, Shard: t.Shard, Stamp: x.stamp, Value: value})
+		c := store.Checkpoint{Key: x.storedKey, Step: t.Name, Shard: t.Shard, Stamp: x.stamp, Value: t.Output}
+		switch s := x.plan.step(t.Name); {
+		case !s.kept:
+		case s.role == sleeping && t.State == run.Waiting:
+			c.Value, _ = t.Wake.UTC().MarshalJSON() // fails only after the year 9999
+			commit.Put, x.stored = append(commit.Put, c), true
+		case len(t.Output) > 0:
+			commit.Add, x.stored = append(commit.Add, c), true
 		}
 	}
-	if discard && x.stored {
-		commit.Clear = append(commit.Clear, x.storedKey)
-	}
-	commit.Save = append(commit.Save, saves...)
-	x.stored = x.stored && !discard || len(saves) > 0
 }
 
 // restore fills in the run's values, and returns the records that the engine goes on from.

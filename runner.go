@@ -85,10 +85,11 @@ func (r *runner) serve() {
 	}
 	if err == nil {
 		close(r.opened)
-		err = r.engine.Serve(r.ctx)
+		r.stop(r.engine.Serve(r.ctx))
+		err = fmt.Errorf("%w; run again to resume", context.Cause(r.ctx))
 	}
 	r.stop(err)
-	r.err = fmt.Errorf("checkpoints: %w; run again to resume", context.Cause(r.ctx))
+	r.err = fmt.Errorf("checkpoints: %w", err)
 	for _, x := range r.runs.Range {
 		x.(*execution).cancel(r.err)
 	}
@@ -168,7 +169,7 @@ func (r *runner) Commit(ctx context.Context, _ []store.Write, changes []run.Chan
 	for i := range changes {
 		r.find(changes[i].Run.ID).record(&changes[i], &commit)
 	}
-	if len(commit.Clear)+len(commit.Save) == 0 {
+	if len(commit.Clear)+len(commit.Add)+len(commit.Put) == 0 {
 		return nil
 	}
 	return r.checkpoints.Commit(ctx, commit)

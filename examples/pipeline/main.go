@@ -24,15 +24,11 @@ func main() {
 	pace := flag.Duration("pace", time.Second, "how long each step takes")
 	flag.Parse()
 
-	store := sealane.Dir(*state)
-	if strings.Contains(*state, "://") {
-		store = postgres.Database(*state)
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
 	pipeline, err := eightSteps(*marks, *pace, func(ctx context.Context, step string, items []string) error {
-		log.Println(step, "works on", items)
+		log.Println("step", step, "works on", items)
 		select {
 		case <-time.After(*pace):
 			return nil
@@ -43,9 +39,16 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := pipeline.Run(ctx, []string{"x", "y"}, sealane.Checkpoints(store, "test"))
+	result, err := pipeline.Run(ctx, []string{"x", "y"}, sealane.Checkpoints(storeAt(*state), "test"))
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(strings.Join(result, "\n"))
+}
+
+func storeAt(state string) sealane.Store {
+	if strings.Contains(state, "://") {
+		return postgres.Database(state)
+	}
+	return sealane.Dir(state)
 }

@@ -26,8 +26,9 @@ type Checkpoint struct {
 
 // CheckpointChanges are applied in the order of their fields.
 type CheckpointChanges struct {
-	Clear []string // keys
-	Save  []Checkpoint
+	Clear []string     // keys
+	Add   []Checkpoint // that are new
+	Put   []Checkpoint // that may be stored already, which costs a little more
 }
 
 // Checkpoints is the Go library's store. It has one table, so that it can share
@@ -42,14 +43,16 @@ const (
 	createCheckpoints = `CREATE TABLE IF NOT EXISTS sealane_checkpoints (
 		run TEXT NOT NULL, step TEXT NOT NULL, shard BIGINT NOT NULL, stamp BYTEA NOT NULL, value BYTEA NOT NULL,
 		PRIMARY KEY (run, step, shard))`
-	saveCheckpoint = `INSERT INTO sealane_checkpoints (run, step, shard, stamp, value) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (run, step, shard) DO UPDATE SET value = excluded.value`
+	addCheckpoint = "INSERT INTO sealane_checkpoints (run, step, shard, stamp, value) VALUES (?, ?, ?, ?, ?)"
+	putCheckpoint = addCheckpoint + " ON CONFLICT (run, step, shard) DO UPDATE SET value = excluded.value"
 
 	// checkpointTimeout keeps a database that has gone silent from holding runs for good.
 	checkpointTimeout = 2 * time.Minute
 	keysPerQuery      = 500
 	keysPerDelete     = 16
 )
+
+var clearCheckpoints = "DELETE FROM sealane_checkpoints WHERE run IN " + listOfParameters(keysPerDelete)
 
 // OpenCheckpoints opens the database, and makes the table if there is none.
 func OpenCheckpoints(ctx context.Context, place Place) (*Checkpoints, error) {
@@ -75,7 +78,7 @@ func (c *Checkpoints) Close() error { return c.driver.Close() }
 
 // Commit makes the changes, to keys that the caller has taken, all or nothing.
 func (c *Checkpoints) Commit(ctx context.Context, changes CheckpointChanges) error {
-	clears := Write{SQL: "DELETE FROM sealane_checkpoints WHERE run IN " + listOfParameters(keysPerDelete)}
+	clears := Write{SQL: clearCheckpoints}
 	for keys := range slices.Chunk(changes.Clear, keysPerDelete) {
 		row := make([]any, keysPerDelete) // a NULL matches nothing
 		for i, key := range keys {
@@ -83,13 +86,17 @@ func (c *Checkpoints) Commit(ctx context.Context, changes CheckpointChanges) err
 		}
 		clears.Rows = append(clears.Rows, row)
 	}
-	saves := Write{SQL: saveCheckpoint, Rows: make([][]any, len(changes.Save))}
-	for i, s := range changes.Save {
-		saves.Rows[i] = []any{s.Key, s.Step, s.Shard, s.Stamp, s.Value}
-	}
 	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
 	defer cancel()
-	return c.driver.Commit(ctx, []Write{clears, saves})
+	return c.driver.Commit(ctx, []Write{clears, writeCheckpoints(addCheckpoint, changes.Add), writeCheckpoints(putCheckpoint, changes.Put)})
+}
+
+func writeCheckpoints(sql string, checkpoints []Checkpoint) Write {
+	write := Write{SQL: sql, Rows: make([][]any, len(checkpoints))}
+	for i, c := range checkpoints {
+		write.Rows[i] = []any{c.Key, c.Step, c.Shard, c.Stamp, c.Value}
+	}
+	return write
 }
 
 func listOfParameters(n int) string { return "(?" + strings.Repeat(", ?", n-1) + ")" }
