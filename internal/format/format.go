@@ -19,8 +19,8 @@ import (
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
-// settingsFile holds a project's own settings, at its root.
-const settingsFile = "sealane.yaml"
+// SettingsFile holds a project's own settings, at its root.
+const SettingsFile = "sealane.yaml"
 
 // Options say how to read a project.
 type Options struct {
@@ -28,6 +28,8 @@ type Options struct {
 	Encoding string // of files without a byte-order mark, by its WHATWG name; default UTF-8
 	Only     string // the one YAML file to read workflows from
 	Prefix   string // put before file names in problems
+	// MayBeEmpty lets the files define no workflow at all.
+	MayBeEmpty bool
 }
 
 // A Project is all that a set of files defines.
@@ -124,12 +126,12 @@ func (l *loader) list() []string {
 }
 
 func (l *loader) readSettings() {
-	if _, err := fs.Stat(l.fsys, settingsFile); err != nil {
+	if _, err := fs.Stat(l.fsys, SettingsFile); err != nil {
 		return
 	}
-	text, problems := l.yamlText(settingsFile)
+	text, problems := l.yamlText(SettingsFile)
 	if problems == nil {
-		l.project.Settings, problems = yaml.ReadProject(settingsFile, text)
+		l.project.Settings, problems = yaml.ReadProject(SettingsFile, text)
 	}
 	l.problems = append(l.problems, problems...)
 }
@@ -149,7 +151,7 @@ func (l *loader) yamlText(name string) ([]byte, workflow.Problems) {
 }
 
 func (l *loader) readYAML(name string) {
-	if name == settingsFile {
+	if name == SettingsFile {
 		return
 	}
 	text, problems := l.yamlText(name)
@@ -176,7 +178,7 @@ func (l *loader) readYAML(name string) {
 // checkNames sorts the definitions, and makes sure that a name picks exactly one.
 func (l *loader) checkNames() {
 	all := l.project.Definitions
-	if len(all) == 0 && l.problems.Err() == nil {
+	if len(all) == 0 && l.problems.Err() == nil && !l.MayBeEmpty {
 		l.problems = append(l.problems, failure(l.Only, "there is no workflow here; give a YAML file with a tasks key, or a folder or zip with such files or Azkaban .job files")...)
 	}
 	slices.SortStableFunc(all, func(a, b Definition) int { return cmp.Compare(a.Workflow.Name, b.Workflow.Name) })
@@ -188,4 +190,9 @@ func (l *loader) checkNames() {
 			l.problems = append(l.problems, clash...)
 		}
 	}
+}
+
+// IsImport reports whether a file, by its name, is part of an imported definition.
+func IsImport(name string) bool {
+	return slices.Contains([]string{".job", ".properties", ".flow", ".project"}, strings.ToLower(path.Ext(name)))
 }

@@ -33,10 +33,10 @@ func Open(path, encodingName string) (*Files, error) {
 	if info.IsDir() {
 		return &Files{FS: os.DirFS(absolute), Dir: absolute}, nil
 	}
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".zip":
+	switch {
+	case strings.EqualFold(filepath.Ext(path), ".zip"):
 		return openArchive(path, info.Size(), encodingName)
-	case ".job", ".properties", ".flow", ".project":
+	case IsImport(path):
 		return nil, failure(path, "this is one file of an Azkaban project; give the project's folder or zip")
 	}
 	dir := filepath.Dir(absolute)

@@ -31,14 +31,14 @@ func (r *Runner) New(ctx context.Context, spec run.Spec) error {
 	}
 	record, err := r.source.describe()
 	if err == nil {
-		err = r.add(ctx, &spec, record, 0)
+		err = r.add(ctx, &spec, record)
 	}
 	r.state = run.New(r.source.Graph, spec)
 	return err
 }
 
 // add gives a run its ID and folder, and makes it its source's last.
-func (r *Runner) add(ctx context.Context, spec *run.Spec, record store.LocalRun, continues int64) (err error) {
+func (r *Runner) add(ctx context.Context, spec *run.Spec, record store.LocalRun) (err error) {
 	if spec.ID, err = r.claimID(ctx); err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (r *Runner) add(ctx context.Context, spec *run.Spec, record store.LocalRun,
 	}
 	record.Run = spec.ID
 	r.writes = []store.Write{
-		store.AddRun(store.Run{Run: run.Run{Spec: *spec}, Continues: continues, Submitted: time.Now()}),
+		store.AddRun(store.Run{Run: run.Run{Spec: *spec, State: run.Queued}, Submitted: time.Now()}),
 		store.SetLocalRun(record),
 	}
 	return nil
@@ -107,8 +107,9 @@ func (r *Runner) Resume(ctx context.Context, request run.Request, project map[st
 	switch {
 	case err != nil:
 	case record.Definition != before.Definition && last.State != run.Succeeded:
-		err = r.add(ctx, &spec, record, last.ID)
-		r.state = run.Continue(g, spec, last.ID, unchanged(g, tasks, before.Fingerprints, record.Fingerprints))
+		spec.Continues = last.ID
+		err = r.add(ctx, &spec, record)
+		r.state = run.Continue(g, spec, run.Unchanged(g, tasks, before.Fingerprints, record.Fingerprints))
 	default:
 		if r.state = run.Restore(g, last.Run, tasks, nil); last.State != run.Succeeded {
 			err = r.state.Retry(time.Now())
@@ -144,17 +145,4 @@ func respec(g *workflow.Graph, last run.Spec, request run.Request, project map[s
 	}
 	spec.Time, spec.Date, spec.Files = last.Time, last.Date, last.Files
 	return spec, nil
-}
-
-// unchanged keeps the records of tasks whose fingerprint the earlier run had too.
-func unchanged(g *workflow.Graph, tasks []run.Task, before, now []byte) []run.Task {
-	const size = len(workflow.Fingerprint{})
-	had := map[workflow.Fingerprint]bool{}
-	for fingerprint := range slices.Chunk(before, size) {
-		had[workflow.Fingerprint(fingerprint)] = true
-	}
-	return slices.DeleteFunc(tasks, func(t run.Task) bool {
-		i, found := g.Find(t.Name)
-		return !found || !had[workflow.Fingerprint(now[i*size:])]
-	})
 }

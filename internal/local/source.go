@@ -30,10 +30,7 @@ func (s *Source) key() string { return s.Graph.Workflow.Name + " in " + s.Path }
 
 // describe returns what a later resume needs to tell what has changed.
 func (s *Source) describe() (store.LocalRun, error) {
-	record := store.LocalRun{Source: s.key()}
-	for _, fingerprint := range s.Graph.Fingerprints(nil) {
-		record.Fingerprints = append(record.Fingerprints, fingerprint[:]...)
-	}
+	record := store.LocalRun{Source: s.key(), Fingerprints: s.Graph.Fingerprints(nil)}
 	hash := sha256.New()
 	err := json.NewEncoder(hash).Encode(s.Graph.Workflow)
 	if err == nil && s.Archive != nil {

@@ -32,14 +32,16 @@ func (p Phase) bad() bool { return p == Failed || p == Blocked || p == Cancelled
 
 // A Spec is what is fixed about a run from its submission on.
 type Spec struct {
-	ID       int64
-	Workflow int64             // the same for all runs of a stored workflow; else 0
-	Params   map[string]string // as [workflow.Workflow.Bind] returned them
-	Time     time.Time         // the logical time
-	Date     time.Time         // the start of the business date
-	Only     []string          // the tasks to run; nil for all
-	Files    string            // the hash of the files that workers copy, if they do
-	Dir      string            // the workflow's folder, within Files or absolute
+	ID int64
+	// Project and Workflow are those of a stored workflow, or else 0.
+	Project, Workflow int64
+	Continues         int64             // the run whose successes and folder it kept, if any
+	Params            map[string]string // as [workflow.Workflow.Bind] returned them
+	Time              time.Time         // the logical time
+	Date              time.Time         // the start of the business date
+	Only              []string          // the tasks to run; nil for all
+	Files             string            // the hash of the files that workers copy, if they do
+	Dir               string            // the workflow's folder, within Files or absolute
 }
 
 // A Run is the record of one run. With its tasks and running attempts it is all

@@ -128,20 +128,32 @@ func (s *State) Mark(name, reason string, now time.Time) error {
 	return nil
 }
 
-// Continue returns a new, queued run that keeps the successes among an earlier
-// run's records. The caller passes only those of tasks that, with all their
-// ancestors, are the same in both definitions.
-func Continue(graph *workflow.Graph, spec Spec, earlier int64, tasks []Task) *State {
+// Continue returns a new, queued run that keeps the successes among the records
+// of the run that spec continues. The caller passes only the [Unchanged].
+func Continue(graph *workflow.Graph, spec Spec, tasks []Task) *State {
 	s := Restore(graph, Run{Spec: spec, State: Queued}, tasks, nil)
 	s.runChanged = true
 	s.reset(s.where(func(u *unit) bool { return u.State != Succeeded }), false)
 	for u := range s.units {
 		if u.Attempts = 0; u.State == Succeeded {
-			s.touch(u).Reason = fmt.Sprintf("kept from run %d", earlier)
+			s.touch(u).Reason = fmt.Sprintf("kept from run %d", spec.Continues)
 		}
 	}
 	s.rebuild()
 	return s
+}
+
+// Unchanged keeps the records of those tasks whose fingerprint, now, is among
+// those that the earlier run's tasks had.
+func Unchanged(g *workflow.Graph, tasks []Task, earlier, now []workflow.Fingerprint) []Task {
+	had := make(map[workflow.Fingerprint]bool, len(earlier))
+	for _, fingerprint := range earlier {
+		had[fingerprint] = true
+	}
+	return slices.DeleteFunc(tasks, func(t Task) bool {
+		i, found := g.Find(t.Name)
+		return !found || !had[now[i]]
+	})
 }
 
 func (s *State) refuse(advice string) error {

@@ -3,8 +3,6 @@ package run
 import (
 	"encoding/json"
 	"time"
-
-	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 // A Report is a run as users and their scripts see it.
@@ -49,23 +47,24 @@ func (s *State) Report() Report {
 	report.Tasks = make([]TaskReport, len(s.nodes))
 	for i := range s.nodes {
 		n := &s.nodes[i]
-		whole := n.whole.report(s.graph)
+		whole := n.whole.Report(s.graph.Zone)
 		for _, shard := range n.shards() {
 			whole.Attempts += shard.Attempts
-			whole.Shards = append(whole.Shards, shard.report(s.graph))
+			whole.Shards = append(whole.Shards, shard.Report(s.graph.Zone))
 		}
 		report.Tasks[i] = whole
 	}
 	return report
 }
 
-func (u *unit) report(g *workflow.Graph) TaskReport {
-	t := TaskReport{
-		Name: u.Name, Shard: u.Shard, State: u.State, Attempts: u.Attempts, Reason: u.Reason, Outputs: u.Output,
-		Started: u.Started.In(g.Zone), Ended: u.Ended.In(g.Zone),
+// Report describes the record, with times in zone.
+func (t Task) Report(zone *time.Location) TaskReport {
+	report := TaskReport{
+		Name: t.Name, Shard: t.Shard, State: t.State, Attempts: t.Attempts, Reason: t.Reason, Outputs: t.Output,
+		Started: t.Started.In(zone), Ended: t.Ended.In(zone),
 	}
-	if u.State == Waiting {
-		t.Until = u.Wake.In(g.Zone)
+	if t.State == Waiting {
+		report.Until = t.Wake.In(zone)
 	}
-	return t
+	return report
 }

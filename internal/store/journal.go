@@ -8,70 +8,75 @@ import (
 	"github.com/sealane-dev/sealane/internal/task"
 )
 
+type taskRow struct {
+	run int64
+	run.Task
+}
+
+var tasks = table[taskRow]{name: "tasks", key: "run, name, shard",
+	columns: `run, name, shard, state, reason, excused, attempts, failures, tried, shards, wake, output, started, ended`,
+	fields: func(t *taskRow) []any {
+		return []any{&t.run, &t.Name, &t.Shard, (*string)(&t.State), &t.Reason, &t.Excused, &t.Attempts, &t.Failures, asJSON{&t.Tried},
+			&t.Shards, &t.Wake, (*[]byte)(&t.Output), &t.Started, &t.Ended}
+	}}
+
+var attempts = table[run.Attempt]{name: "attempts", key: "run, task, shard, number",
+	columns: `run, task, shard, number, worker, variant, outcome, reason, exit_code, started, ended, log_size, log`,
+	fields: func(a *run.Attempt) []any {
+		return []any{&a.ID.Run, &a.ID.Task, &a.ID.Shard, &a.ID.Number, &a.Worker, &a.Variant, (*string)(&a.Outcome), &a.Reason,
+			&a.ExitCode, &a.Started, &a.Ended, &a.LogSize, &a.Log}
+	}}
+
+// These are in every commit, so their text is put together once.
+var putTasks, putAttempts = tasks.put().SQL, attempts.put().SQL
+
 // Commit makes the store an engine's journal.
 func (s *Store) Commit(ctx context.Context, writes []Write, changes []run.Changes) error {
-	runs := Write{SQL: `UPDATE runs SET state = ?, reason = ?, stopping = ?, started = ?, ended = ?, deadline = ? WHERE id = ?`}
-	tasks := Write{SQL: `INSERT INTO tasks (run, ` + taskColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (run, name, shard) DO UPDATE SET state = excluded.state, reason = excluded.reason, excused = excluded.excused,
-		attempts = excluded.attempts, failures = excluded.failures, tried = excluded.tried, shards = excluded.shards,
-		wake = excluded.wake, output = excluded.output, started = excluded.started, ended = excluded.ended`}
-	attempts := Write{SQL: `INSERT INTO attempts (` + attemptColumns + `, log) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (run, task, shard, number) DO UPDATE SET outcome = excluded.outcome, reason = excluded.reason,
-		exit_code = excluded.exit_code, ended = excluded.ended, log_size = excluded.log_size, log = excluded.log`}
+	runRows := Write{SQL: `UPDATE runs SET state = ?, reason = ?, stopping = ?, started = ?, ended = ?, deadline = ? WHERE id = ?`}
+	taskRows, attemptRows := Write{SQL: putTasks}, Write{SQL: putAttempts}
 	for i := range changes {
 		c := &changes[i]
 		if r := &c.Run; c.RunChanged {
-			runs.Rows = append(runs.Rows, []any{
+			runRows.Rows = append(runRows.Rows, []any{
 				string(r.State), r.Reason, string(r.Stopping), micros(r.Started), micros(r.Ended), micros(r.Deadline), r.ID,
 			})
 		}
 		for _, t := range c.Tasks {
-			tried := "null"
-			if t.Tried != nil {
-				tried = toJSON(t.Tried)
-			}
-			tasks.Rows = append(tasks.Rows, []any{
-				c.Run.ID, t.Name, t.Shard, string(t.State), t.Reason, flag(t.Excused), t.Attempts, t.Failures, tried, t.Shards,
-				micros(t.Wake), []byte(t.Output), micros(t.Started), micros(t.Ended),
-			})
+			taskRows.Rows = append(taskRows.Rows, values(tasks.fields(&taskRow{c.Run.ID, t})))
 		}
-		for _, a := range c.Attempts {
-			attempts.Rows = append(attempts.Rows, []any{
-				a.ID.Run, a.ID.Task, a.ID.Shard, a.ID.Number, a.Worker, a.Variant, string(a.Outcome), a.Reason, a.ExitCode,
-				micros(a.Started), micros(a.Ended), a.LogSize, a.Log,
-			})
+		for i := range c.Attempts {
+			attemptRows.Rows = append(attemptRows.Rows, values(attempts.fields(&c.Attempts[i])))
 		}
 	}
-	return s.db.Commit(ctx, append(slices.Clip(writes), runs, tasks, attempts))
+	return s.db.Commit(ctx, append(slices.Clip(writes), runRows, taskRows, attemptRows))
 }
-
-const (
-	taskColumns    = `name, shard, state, reason, excused, attempts, failures, tried, shards, wake, output, started, ended`
-	attemptColumns = `run, task, shard, number, worker, variant, outcome, reason, exit_code, started, ended, log_size`
-)
 
 // Tasks returns the records of a run's tasks and shards.
 func (s *Store) Tasks(ctx context.Context, id int64) ([]run.Task, error) {
-	return all(ctx, s, func(scan Scan) (t run.Task, err error) {
-		err = fields(scan, &t.Name, &t.Shard, (*string)(&t.State), &t.Reason, &t.Excused, &t.Attempts, &t.Failures, asJSON{&t.Tried},
-			&t.Shards, &t.Wake, (*[]byte)(&t.Output), &t.Started, &t.Ended)
-		return t, err
-	}, `SELECT `+taskColumns+` FROM tasks WHERE run = ? ORDER BY name, shard`, id)
-}
-
-func readAttempt(scan Scan) (a run.Attempt, err error) {
-	err = fields(scan, &a.ID.Run, &a.ID.Task, &a.ID.Shard, &a.ID.Number, &a.Worker, &a.Variant, (*string)(&a.Outcome), &a.Reason,
-		&a.ExitCode, &a.Started, &a.Ended, &a.LogSize, &a.Log)
-	return a, err
+	return all(ctx, s, func(scan Scan) (run.Task, error) {
+		row, err := tasks.read(scan)
+		return row.Task, err
+	}, `SELECT `+tasks.columns+` FROM tasks WHERE run = ? ORDER BY name, shard`, id)
 }
 
 // RunningAttempts returns the attempts of a run that have no outcome.
 func (s *Store) RunningAttempts(ctx context.Context, id int64) ([]run.Attempt, error) {
-	return all(ctx, s, readAttempt, `SELECT `+attemptColumns+`, log FROM attempts WHERE run = ? AND outcome = ''`, id)
+	return attempts.all(ctx, s, `WHERE run = ? AND outcome = ''`, id)
 }
 
-// Attempt returns one attempt with its log, if that is small.
+// Attempts lists, in order, those of a run that come after the given one.
+// If name is not empty it lists only that task's.
+func (s *Store) Attempts(ctx context.Context, after task.ID, name string, limit int) ([]run.Attempt, error) {
+	if name != "" {
+		return attempts.all(ctx, s, `WHERE run = ? AND task = ? AND (shard, number) > (?, ?) ORDER BY shard, number LIMIT ?`,
+			after.Run, name, after.Shard, after.Number, limit)
+	}
+	return attempts.all(ctx, s, `WHERE run = ? AND (task, shard, number) > (?, ?, ?) ORDER BY task, shard, number LIMIT ?`,
+		after.Run, after.Task, after.Shard, after.Number, limit)
+}
+
+// Attempt returns one attempt with its log, if that is small. Number 0 means the last.
 func (s *Store) Attempt(ctx context.Context, id task.ID) (run.Attempt, error) {
-	return one(ctx, s, readAttempt, `SELECT `+attemptColumns+`, log FROM attempts WHERE run = ? AND task = ? AND shard = ? AND number = ?`,
+	return attempts.one(ctx, s, `WHERE run = ? AND task = ? AND shard = ? AND ? IN (number, 0) ORDER BY number DESC LIMIT 1`,
 		id.Run, id.Task, id.Shard, id.Number)
 }

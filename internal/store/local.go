@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 var localTables = []string{
@@ -16,20 +19,28 @@ type LocalRun struct {
 	Source       string // which workflow of which file
 	Run          int64
 	Definition   string // a hash of all of it
-	Fingerprints []byte // those of its tasks, end to end
+	Fingerprints []workflow.Fingerprint
 }
 
 // SetLocalRun replaces the last run of a source.
 func SetLocalRun(r LocalRun) Write {
+	var joined []byte
+	for _, fingerprint := range r.Fingerprints {
+		joined = append(joined, fingerprint[:]...)
+	}
 	return write(`INSERT INTO local_runs (source, run, definition, fingerprints) VALUES (?, ?, ?, ?)
 		ON CONFLICT (source) DO UPDATE SET run = excluded.run, definition = excluded.definition, fingerprints = excluded.fingerprints`,
-		r.Source, r.Run, r.Definition, r.Fingerprints)
+		r.Source, r.Run, r.Definition, joined)
 }
 
 // LocalRun returns the last run of a source.
 func (s *Store) LocalRun(ctx context.Context, source string) (LocalRun, error) {
 	return one(ctx, s, func(scan Scan) (r LocalRun, err error) {
-		err = scan(&r.Source, &r.Run, &r.Definition, &r.Fingerprints)
+		var joined []byte
+		err = scan(&r.Source, &r.Run, &r.Definition, &joined)
+		for fingerprint := range slices.Chunk(joined, len(workflow.Fingerprint{})) {
+			r.Fingerprints = append(r.Fingerprints, workflow.Fingerprint(fingerprint))
+		}
 		return r, err
 	}, `SELECT source, run, definition, fingerprints FROM local_runs WHERE source = ?`, source)
 }

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"strings"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/run"
@@ -12,10 +15,15 @@ var runTables = []string{
 	`CREATE TABLE IF NOT EXISTS runs (
 		id BIGINT PRIMARY KEY, project BIGINT NOT NULL, workflow BIGINT NOT NULL, version BIGINT NOT NULL,
 		inherited TEXT NOT NULL, continues BIGINT NOT NULL, actor TEXT NOT NULL, start_key TEXT NOT NULL, submitted BIGINT NOT NULL,
-		params TEXT NOT NULL, logical_time BIGINT NOT NULL, business_date BIGINT NOT NULL, only_tasks TEXT NOT NULL,
+		zone TEXT NOT NULL, params TEXT NOT NULL, logical_time BIGINT NOT NULL, business_date BIGINT NOT NULL, only_tasks TEXT NOT NULL,
 		files TEXT NOT NULL, dir TEXT NOT NULL,
 		state TEXT NOT NULL, reason TEXT NOT NULL, stopping TEXT NOT NULL,
 		started BIGINT NOT NULL, ended BIGINT NOT NULL, deadline BIGINT NOT NULL)`,
+	`CREATE INDEX IF NOT EXISTS runs_of_project ON runs (project, id)`,
+	`CREATE INDEX IF NOT EXISTS runs_of_workflow ON runs (workflow, id)`,
+	`CREATE INDEX IF NOT EXISTS runs_in_state ON runs (state, id)`,
+	`CREATE UNIQUE INDEX IF NOT EXISTS runs_by_key ON runs (workflow, start_key) WHERE start_key <> ''`,
+	`CREATE INDEX IF NOT EXISTS runs_continuing ON runs (continues) WHERE continues <> 0`,
 	`CREATE TABLE IF NOT EXISTS tasks (
 		run BIGINT NOT NULL, name TEXT NOT NULL, shard BIGINT NOT NULL,
 		state TEXT NOT NULL, reason TEXT NOT NULL, excused BIGINT NOT NULL,
@@ -32,38 +40,64 @@ var runTables = []string{
 // A Run is a run's record with where it came from.
 type Run struct {
 	run.Run
-	Project   int64
 	Version   int
 	Inherited workflow.Inherited // the project's settings when it was submitted
-	Continues int64              // the run whose successes it kept, if any
+	Zone      string
 	Actor     string
 	Key       string // starting the workflow again with the same key gives this run
 	Submitted time.Time
 }
 
-const runColumns = `id, project, workflow, version, inherited, continues, actor, start_key, submitted,
-	params, logical_time, business_date, only_tasks, files, dir, state, reason, stopping, started, ended, deadline`
+var runs = table[Run]{name: "runs", key: "id", columns: `id, project, workflow, version, inherited, continues, actor, start_key, submitted,
+	zone, params, logical_time, business_date, only_tasks, files, dir, state, reason, stopping, started, ended, deadline`,
+	fields: func(r *Run) []any {
+		return []any{&r.ID, &r.Project, &r.Workflow, &r.Version, asJSON{&r.Inherited}, &r.Continues, &r.Actor, &r.Key, &r.Submitted,
+			&r.Zone, asJSON{&r.Params}, &r.Time, &r.Date, asJSON{&r.Only}, &r.Files, &r.Dir,
+			(*string)(&r.State), &r.Reason, (*string)(&r.Stopping), &r.Started, &r.Ended, &r.Deadline}
+	}}
 
-// AddRun stores a new run as queued. The journal keeps its state from then on.
-func AddRun(r Run) Write {
-	return write(`INSERT INTO runs (`+runColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		r.ID, r.Project, r.Workflow, r.Version, toJSON(r.Inherited), r.Continues, r.Actor, r.Key, micros(r.Submitted),
-		toJSON(r.Params), micros(r.Time), micros(r.Date), toJSON(r.Only), r.Files, r.Dir, string(run.Queued), "", "", 0, 0, 0)
-}
-
-func readRun(scan Scan) (r Run, err error) {
-	err = fields(scan, &r.ID, &r.Project, &r.Workflow, &r.Version, asJSON{&r.Inherited}, &r.Continues, &r.Actor, &r.Key, &r.Submitted,
-		asJSON{&r.Params}, &r.Time, &r.Date, asJSON{&r.Only}, &r.Files, &r.Dir,
-		(*string)(&r.State), &r.Reason, (*string)(&r.Stopping), &r.Started, &r.Ended, &r.Deadline)
-	return r, err
-}
+// AddRun stores a new run. The journal keeps its state from then on.
+func AddRun(r Run) Write { return runs.add("", r) }
 
 // Run returns one run.
 func (s *Store) Run(ctx context.Context, id int64) (Run, error) {
-	return one(ctx, s, readRun, `SELECT `+runColumns+` FROM runs WHERE id = ?`, id)
+	return runs.one(ctx, s, `WHERE id = ?`, id)
+}
+
+// RunByKey returns the run of a workflow that was started with a key.
+func (s *Store) RunByKey(ctx context.Context, workflow int64, key string) (Run, error) {
+	return runs.one(ctx, s, `WHERE workflow = ? AND start_key = ? AND start_key <> ''`, workflow, key)
+}
+
+// Successor returns the run that continues the given one.
+func (s *Store) Successor(ctx context.Context, id int64) (Run, error) {
+	return runs.one(ctx, s, `WHERE continues = ? AND continues <> 0`, id)
 }
 
 // LastRunID returns the highest ID in use, or 0.
-func (s *Store) LastRunID(ctx context.Context) (int64, error) {
-	return s.number(ctx, `SELECT COALESCE(MAX(id), 0) FROM runs`)
+func (s *Store) LastRunID(ctx context.Context) (int64, error) { return runs.lastID(ctx, s) }
+
+// A RunFilter narrows a list of runs. Zero fields narrow nothing.
+type RunFilter struct {
+	Project, Workflow int64
+	States            []run.Phase
+	Before            int64 // an ID
+	Limit             int
+}
+
+// Runs lists runs, the newest first.
+func (s *Store) Runs(ctx context.Context, f RunFilter) ([]Run, error) {
+	where, args := `WHERE id < ?`, []any{cmp.Or(f.Before, math.MaxInt64)}
+	if f.Workflow != 0 {
+		where, args = where+` AND workflow = ?`, append(args, f.Workflow)
+	} else if f.Project != 0 {
+		where, args = where+` AND project = ?`, append(args, f.Project)
+	}
+	if len(f.States) > 0 {
+		where += ` AND state IN (?` + strings.Repeat(", ?", len(f.States)-1) + `)`
+		for _, state := range f.States {
+			args = append(args, string(state))
+		}
+	}
+	return runs.all(ctx, s, where+` ORDER BY id DESC LIMIT ?`, append(args, cmp.Or(f.Limit, math.MaxInt32))...)
 }

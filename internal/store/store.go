@@ -7,9 +7,7 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"time"
 )
 
 // formatVersion numbers the layout of the tables.
@@ -40,7 +38,7 @@ func (s *Store) format(ctx context.Context) (int64, error) {
 
 func schema() []Write {
 	writes := []Write{{SQL: `CREATE TABLE IF NOT EXISTS sealane_format (version BIGINT PRIMARY KEY)`}}
-	for _, tables := range [][]string{runTables, localTables} {
+	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, localTables} {
 		for _, sql := range tables {
 			writes = append(writes, Write{SQL: sql})
 		}
@@ -81,63 +79,4 @@ func (s *Store) number(ctx context.Context, sql string, args ...any) (int64, err
 func column[T any](scan Scan) (value T, err error) {
 	err = scan(&value)
 	return value, err
-}
-
-// fields scans a row into more kinds of field than a driver can: times, flags,
-// and values that are stored as JSON.
-func fields(scan Scan, into ...any) error {
-	var convert []func() error
-	for i, field := range into {
-		switch f := field.(type) {
-		case *time.Time:
-			var n int64
-			into[i], convert = &n, append(convert, func() error { *f = fromMicros(n); return nil })
-		case *bool:
-			var n int64
-			into[i], convert = &n, append(convert, func() error { *f = n != 0; return nil })
-		case asJSON:
-			var text string
-			into[i], convert = &text, append(convert, func() error { return json.Unmarshal([]byte(text), f.value) })
-		}
-	}
-	err := scan(into...)
-	for _, finish := range convert {
-		if err == nil {
-			err = finish()
-		}
-	}
-	return err
-}
-
-// asJSON marks a pointer for fields to decode into.
-type asJSON struct{ value any }
-
-func toJSON(value any) string {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // only the project's own plain types come here
-	}
-	return string(text)
-}
-
-// micros is how times are stored. No time is 0.
-func micros(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMicro()
-}
-
-func fromMicros(n int64) time.Time {
-	if n == 0 {
-		return time.Time{}
-	}
-	return time.UnixMicro(n).UTC()
-}
-
-func flag(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
 }

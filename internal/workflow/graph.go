@@ -37,13 +37,18 @@ func (g *Graph) Find(name string) (int, bool) {
 	return i, ok
 }
 
+// An UnknownTaskError is a name that [Graph.FindAll] did not find.
+type UnknownTaskError string
+
+func (e UnknownTaskError) Error() string { return string(e) }
+
 // FindAll returns the places of tasks that a user named.
 func (g *Graph) FindAll(names []string) ([]int, error) {
 	places := make([]int, len(names))
 	for n, name := range names {
 		i, found := g.index[name]
 		if !found {
-			return nil, fmt.Errorf("workflow %q has no task %q%s", g.Workflow.Name, name, Suggest(name, g.TaskNames()))
+			return nil, UnknownTaskError(fmt.Sprintf("workflow %q has no task %q%s", g.Workflow.Name, name, Suggest(name, g.TaskNames())))
 		}
 		places[n] = i
 	}
@@ -107,6 +112,16 @@ type Inherited struct {
 	Defaults Settings `json:"defaults,omitzero" doc:"Settings for tasks whose workflow does not set them."`
 }
 
+// IsZero reports whether the project gives nothing.
+func (i Inherited) IsZero() bool { return reflect.ValueOf(i).IsZero() }
+
+// Check holds what workflows will inherit to the rules for a workflow's own.
+func (i Inherited) Check() Problems {
+	heir := &Workflow{Name: "heir", Tasks: []*Task{{Name: "only", Action: Action{Type: Noop}}}}
+	_, problems := Compile(heir.Inherit(i))
+	return problems
+}
+
 // Inherit returns a copy of w that falls back on its project's settings.
 func (w *Workflow) Inherit(project Inherited) *Workflow {
 	heir := *w
@@ -117,7 +132,7 @@ func (w *Workflow) Inherit(project Inherited) *Workflow {
 
 // Inherit returns the graph as it is in a project.
 func (g *Graph) Inherit(project Inherited) (*Graph, Problems) {
-	if reflect.ValueOf(project).IsZero() {
+	if project.IsZero() {
 		return g, nil
 	}
 	return Compile(g.Workflow.Inherit(project))

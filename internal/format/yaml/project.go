@@ -44,10 +44,8 @@ func ReadProject(file string, text []byte) (*Project, workflow.Problems) {
 
 func (p *Project) own() Target { return Target{Name: p.Name, Inherited: p.Inherited, Params: p.Params} }
 
-// check holds what workflows will inherit to the rules for a workflow's own.
 func (t Target) check(path ...string) workflow.Problems {
-	heir := &workflow.Workflow{Name: "heir", Tasks: []*workflow.Task{{Name: "only", Action: workflow.Action{Type: workflow.Noop}}}}
-	_, problems := workflow.Compile(heir.Inherit(t.Inherited))
+	problems := t.Check()
 	report := func(key, message string) {
 		problems = append(problems, workflow.Problem{Severity: workflow.Error, Path: []string{key}, Message: message})
 	}

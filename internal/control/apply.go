@@ -1,0 +1,304 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/sealane-dev/sealane/internal/blob"
+	"github.com/sealane-dev/sealane/internal/format"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// ApplyOptions say how a set of files becomes a project.
+type ApplyOptions struct {
+	Target   string `query:"target" doc:"Which target of sealane.yaml gives the project's settings."`
+	Encoding string `query:"encoding" doc:"Of files that are not UTF-8."`
+	Partial  bool   `query:"partial" doc:"The files are only some of the project's; the rest stay."`
+	Force    bool   `query:"force" doc:"Overwrite what was edited on the server since the last apply."`
+	Prune    bool   `query:"prune" doc:"Delete the workflows whose files are gone."`
+	DryRun   bool   `query:"dry_run" doc:"Only say what would change."`
+	Note
+}
+
+// Applied is what an apply changed, or would.
+type Applied struct {
+	Project   string            `json:"project"`
+	Created   bool              `json:"created,omitempty" doc:"The project is new."`
+	Settings  bool              `json:"settings_changed,omitempty"`
+	Workflows []AppliedWorkflow `json:"workflows"`
+	Files     []FileDifference  `json:"files"`
+	Warnings  workflow.Problems `json:"warnings,omitempty"`
+	Refusals  []string          `json:"refusals,omitempty" doc:"In a dry run, why the apply would be refused."`
+}
+
+// An AppliedWorkflow is what became of one workflow.
+type AppliedWorkflow struct {
+	Name        string                `json:"name"`
+	Change      string                `json:"change" enum:"added,changed,released,unchanged,deleted"`
+	Version     int                   `json:"version"`
+	Differences []workflow.Difference `json:"differences,omitempty" doc:"Only in a dry run."`
+}
+
+// Apply makes a project what the files say, and releases its workflows: all or
+// nothing. It compares three things: the files, the project as it is, and the
+// project as the last apply left it. So it can tell, and keep or refuse to
+// overwrite, what was edited on the server in between.
+func (c *Control) Apply(ctx context.Context, actor Actor, project string, fsys fs.FS, options ApplyOptions) (Applied, error) {
+	a := &applier{ApplyOptions: options, fsys: fsys, result: Applied{Project: project, Workflows: []AppliedWorkflow{}}}
+	err := c.reviseWith(ctx, actor, func(r *revision) (err error) {
+		a.revision, r.dryRun = r, options.DryRun
+		if a.result.Created, err = r.openProject(ctx, project); err != nil {
+			return err
+		}
+		if err := a.apply(ctx); err != nil || options.DryRun || len(a.result.Refusals) == 0 {
+			return err
+		}
+		return fail(Conflict, "nothing was applied:%s", listed(a.result.Refusals, func(why string) string { return why }))
+	})
+	return a.result, err
+}
+
+type applier struct {
+	*revision
+	ApplyOptions
+	fsys   fs.FS
+	result Applied
+}
+
+func (a *applier) refuse(format string, args ...any) {
+	a.result.Refusals = append(a.result.Refusals, fmt.Sprintf(format, args...))
+}
+
+// overwrite notes that an edit on the server would be lost.
+func (a *applier) overwrite(format string, args ...any) {
+	if !a.Force {
+		a.refuse(format+" since the last apply; export it to keep that, or overwrite it with --force", args...)
+	}
+}
+
+func (a *applier) apply(ctx context.Context) error {
+	read, problems := format.Read(a.fsys, format.Options{Types: a.config.Types, Encoding: a.Encoding})
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	a.result.Warnings = problems
+	before := a.project
+	if err := a.applySettings(read); err != nil {
+		return err
+	}
+	sources, err := a.applyFiles(read.Definitions)
+	if err != nil {
+		return err
+	}
+	a.projectChanged = a.projectChanged || a.result.Settings || a.project.Files != before.Files ||
+		a.project.AppliedFiles != before.AppliedFiles || !a.project.AppliedSettings.Equal(before.AppliedSettings)
+
+	members, err := a.members(ctx, a.project)
+	if err != nil {
+		return err
+	}
+	others, applied := map[string]member{}, map[string]bool{}
+	for _, m := range members {
+		others[m.Name] = m
+	}
+	for _, d := range read.Definitions {
+		name := d.Workflow.Name
+		applied[name] = true
+		if d.Graph == nil {
+			continue // its warnings say why it cannot run
+		}
+		if err := a.applyWorkflow(ctx, others[name], d, sources[d.File]); err != nil {
+			return err
+		}
+	}
+	return a.applyOthers(ctx, slices.DeleteFunc(members, func(m member) bool { return m.Archived || applied[m.Name] }), applied)
+}
+
+func (a *applier) applySettings(read *format.Project) error {
+	if read.Settings == nil && a.Target != "" {
+		return fail(Invalid, "there is no %s to take the target %q from", format.SettingsFile, a.Target)
+	}
+	var wanted store.Settings
+	p := &a.project
+	if read.Settings != nil {
+		target, err := read.Settings.For(a.Target)
+		if err != nil {
+			return as(Invalid, err)
+		}
+		wanted = store.Settings{Inherited: target.Inherited, Params: target.Params}
+	} else if a.Partial || p.AppliedSettings.Equal(wanted) {
+		return nil // the files have never had a say in them
+	}
+	if a.result.Settings = !p.Settings.Equal(wanted); a.result.Settings && !p.Settings.Equal(p.AppliedSettings) {
+		a.overwrite("%s changed the project's settings", p.UpdatedBy)
+	}
+	p.Settings, p.AppliedSettings = wanted, wanted
+	return nil
+}
+
+// applyFiles stores the files, and returns the hashes of the workflows' own.
+func (a *applier) applyFiles(definitions []format.Definition) (sources map[string]string, err error) {
+	wanted, err := a.storeFiles()
+	if err != nil {
+		return nil, err
+	}
+	sources = map[string]string{}
+	for _, d := range definitions {
+		if d.Native {
+			sources[d.File] = wanted[d.File].Hash
+			delete(wanted, d.File)
+		}
+	}
+	current, currentErr := a.tree(a.project.Files)
+	last, err := a.tree(a.project.AppliedFiles)
+	if err = cmp.Or(err, currentErr); err != nil {
+		return nil, err
+	}
+	files, applied := maps.Clone(wanted), maps.Clone(wanted)
+	for name, file := range current {
+		if _, given := wanted[name]; !given && (a.Partial || last[name].Hash == "") {
+			files[name] = file // not the files' to remove
+		}
+	}
+	for name, file := range last {
+		if _, given := wanted[name]; !given && a.Partial {
+			applied[name] = file
+		}
+	}
+	a.result.Files = diffFiles(current, files)
+	for _, difference := range a.result.Files {
+		if name := difference.Path; current[name] != last[name] {
+			a.overwrite("%s was changed on the server", name)
+		}
+	}
+	a.project.Encoding = a.Encoding
+	if a.project.Files, err = a.putTree(files); err == nil {
+		a.project.AppliedFiles, err = a.putTree(applied)
+	}
+	return sources, err
+}
+
+func (a *applier) storeFiles() (blob.Tree, error) {
+	tree := blob.Tree{}
+	err := fs.WalkDir(a.fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := a.fsys.Open(name)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		info, err := content.Stat()
+		if err != nil {
+			return err
+		}
+		file := blob.File{Size: info.Size(), Executable: info.Mode()&0o100 != 0}
+		if file.Size > smallFile {
+			file.Hash, file.Size, err = a.batch.Copy(content)
+		} else if text, readErr := io.ReadAll(content); readErr != nil {
+			err = fail(Invalid, "%s: %v", name, readErr)
+		} else {
+			file.Hash, err = a.batch.Put(text) // which writes nothing if it is known
+		}
+		tree[name] = file
+		return err
+	})
+	return tree, err
+}
+
+const smallFile = 1 << 20
+
+func (a *applier) applyWorkflow(ctx context.Context, m member, d format.Definition, source string) error {
+	content := store.Content{Source: source, File: d.File, Dir: d.Dir, Files: a.project.Files}
+	if d.Native {
+		content.Encoding = a.Encoding
+	}
+	next, err := a.newDraft(d.Workflow, content)
+	if err != nil {
+		return err
+	}
+	result, w := AppliedWorkflow{Name: d.Workflow.Name, Change: "unchanged"}, m.Workflow
+	if m.ID == 0 {
+		w, err = a.newWorkflow(ctx, result.Name)
+	} else {
+		err = a.checkUnedited(ctx, m, source)
+	}
+	added := a.addVersion(&w, m.latest.Content, next, a.Note)
+	switch {
+	case m.ID == 0 || m.Archived:
+		result.Change = "added"
+	case added:
+		result.Change = "changed"
+		if a.DryRun && err == nil {
+			result.Differences, err = a.differences(ctx, m.latest.Graph, d.Workflow)
+		}
+	case w.Released != w.Latest:
+		result.Change = "released"
+	}
+	if w.Released, w.Applied, result.Version = w.Latest, w.Latest, w.Latest; w != m.Workflow {
+		a.put(&w)
+	}
+	a.result.Workflows = append(a.result.Workflows, result)
+	return err
+}
+
+// checkUnedited notes if the workflow's text on the server is neither what the
+// last apply left nor what this one brings.
+func (a *applier) checkUnedited(ctx context.Context, m member, source string) (err error) {
+	if m.Archived {
+		if m.Applied > 0 {
+			a.overwrite("%s deleted workflow %q", m.UpdatedBy, m.Name)
+		}
+		return nil
+	}
+	last := m.latest
+	if m.Applied == 0 {
+		last = store.Version{}
+	} else if m.Applied != m.Latest {
+		last, err = a.store.Version(ctx, m.ID, m.Applied)
+	}
+	if m.latest.Source != last.Source && m.latest.Source != source {
+		a.overwrite("%s saved version %d of workflow %q", m.latest.Author, m.Latest, m.Name)
+	}
+	return err
+}
+
+// applyOthers deals with the workflows that the files do not define. Those that
+// they never did stay, and get the new files.
+func (a *applier) applyOthers(ctx context.Context, others []member, replaced map[string]bool) error {
+	gone := func(m member) bool { return !a.Partial && (m.Applied > 0 || m.latest.Source == "") }
+	for _, m := range others {
+		replaced[m.Name] = gone(m)
+	}
+	a.follow = true
+	for _, m := range others {
+		if !gone(m) {
+			if err := a.repin(ctx, m, a.Note); err != nil {
+				return err
+			}
+			continue
+		}
+		if !a.Prune {
+			a.refuse("no file defines workflow %q any more; bring %s back, or delete the workflow with --prune", m.Name, m.latest.File)
+		}
+		if err := a.checkUnedited(ctx, m, ""); err != nil {
+			return err
+		}
+		if err := a.archive(ctx, &m.Workflow, replaced); err != nil && Classify(err).Code == Conflict {
+			a.refuse("%v", err)
+		} else if err != nil {
+			return err
+		}
+		m.Applied = 0
+		a.put(&m.Workflow)
+		a.result.Workflows = append(a.result.Workflows, AppliedWorkflow{Name: m.Name, Change: "deleted", Version: m.Latest})
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+// Package control is each thing that a user can ask of a server.
+//
+// Every call takes the [Actor] who asks and checks what they may do, so the
+// interfaces above it need only translate. It reads the store directly, and
+// writes through the engine's loop; when a call returns, its change is durable.
+//
+// A Control lasts as long as its engine. When [Control.Serve] returns, calls
+// fail as [Unavailable], and the owner opens another.
+package control
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sealane-dev/sealane/internal/blob"
+	"github.com/sealane-dev/sealane/internal/engine"
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/task"
+)
+
+// Config is what a Control is handed.
+type Config struct {
+	Store *store.Store // nothing else may write to it
+	Data  string       // the folder with blobs and logs
+	Types task.Types
+	Clock engine.Clock
+	// Succeeded is told of each run that does, on the engine's loop.
+	Succeeded func(run int64)
+}
+
+// A Control is safe for concurrent use.
+type Control struct {
+	config Config
+	store  *store.Store
+	blobs  blob.Dir
+	engine *engine.Engine
+
+	// definitions is held from reading a project to committing its change.
+	definitions sync.Mutex
+	graphs      graphCache
+	lastRun     atomic.Int64
+	// runLocks keep two requests from reopening one run, or using one key.
+	runLocks lockTable
+	events   hub
+	setup    setupLink
+}
+
+// Open loads the runs that are in progress. They go on when the caller serves.
+func Open(ctx context.Context, config Config) (*Control, error) {
+	c := &Control{config: config, store: config.Store, blobs: blob.Dir(filepath.Join(config.Data, "blobs"))}
+	last, err := c.store.LastRunID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.lastRun.Store(last)
+	live, err := c.store.Runs(ctx, store.RunFilter{States: livePhases})
+	if err != nil {
+		return nil, err
+	}
+	states := make([]*run.State, len(live))
+	for i, record := range live {
+		if states[i], err = c.restore(ctx, record); err != nil {
+			return nil, fmt.Errorf("restore run %d: %w", record.ID, err)
+		}
+	}
+	c.engine = engine.New(engine.Config{Journal: c.store, Clock: config.Clock, Observe: c.observe}, states...)
+	return c, nil
+}
+
+var livePhases = []run.Phase{run.Queued, run.Running, run.Paused}
+
+// Engine is for workers to join.
+func (c *Control) Engine() *engine.Engine { return c.engine }
+
+// Serve returns when ctx ends, or with the error of a commit that failed.
+func (c *Control) Serve(ctx context.Context) error {
+	defer c.events.close()
+	return c.engine.Serve(ctx)
+}
+
+func (c *Control) observe(changes []run.Changes) {
+	for i := range changes {
+		if r := &changes[i].Run; r.State == run.Succeeded {
+			c.config.Succeeded(r.ID)
+		}
+	}
+	c.events.publish(changes)
+}
+
+// A lockTable has a mutex for every key, by letting some keys share one.
+type lockTable [64]sync.Mutex
+
+var lockSeed = maphash.MakeSeed()
+
+func (t *lockTable) lock(id int64, key string) (unlock func()) {
+	mu := &t[(maphash.String(lockSeed, key)+uint64(id))%uint64(len(t))]
+	mu.Lock()
+	return mu.Unlock
+}

@@ -1,0 +1,56 @@
+package control
+
+import (
+	"archive/zip"
+	"context"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/sealane-dev/sealane/internal/blob"
+)
+
+// Export returns a function that writes a project as a zip: its files and the
+// latest text of each workflow, byte for byte as they were saved.
+func (c *Control) Export(ctx context.Context, actor Actor, project string) (write func(io.Writer) error, err error) {
+	c.definitions.Lock()
+	defer c.definitions.Unlock()
+	p, err := c.project(ctx, actor, view, project)
+	if err != nil {
+		return nil, err
+	}
+	files, err := c.blobs.Tree(p.Files)
+	if err != nil {
+		return nil, err
+	}
+	members, err := c.members(ctx, p)
+	for _, m := range members {
+		if !m.Archived && m.latest.Source != "" {
+			files[m.latest.File] = blob.File{Hash: m.latest.Source}
+		}
+	}
+	return func(out io.Writer) error {
+		archive := zip.NewWriter(out)
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: p.Updated}
+			header.SetMode(files[name].Mode())
+			if err := c.addToZip(archive, header, files[name].Hash); err != nil {
+				return err
+			}
+		}
+		return archive.Close()
+	}, err
+}
+
+func (c *Control) addToZip(archive *zip.Writer, header *zip.FileHeader, hash string) error {
+	content, err := c.blobs.Open(hash)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	entry, err := archive.CreateHeader(header)
+	if err == nil {
+		_, err = io.Copy(entry, content)
+	}
+	return err
+}

@@ -1,0 +1,177 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/engine"
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// PauseRun holds back a run's new attempts.
+func (c *Control) PauseRun(ctx context.Context, actor Actor, id int64) (Run, error) {
+	return c.changeRun(ctx, actor, id, func(s *run.State, _ time.Time) error { return s.Pause("paused by " + actor.Name) })
+}
+
+// ResumeRun lets a paused run go on.
+func (c *Control) ResumeRun(ctx context.Context, actor Actor, id int64) (Run, error) {
+	return c.changeRun(ctx, actor, id, (*run.State).Resume)
+}
+
+// CancelRun stops a run. It is cancelled once its attempts have stopped.
+func (c *Control) CancelRun(ctx context.Context, actor Actor, id int64) (Run, error) {
+	return c.changeRun(ctx, actor, id, func(s *run.State, now time.Time) error { return s.Cancel("cancelled by "+actor.Name, now) })
+}
+
+// MarkTask records that a task succeeded, and lets what it held up go on.
+func (c *Control) MarkTask(ctx context.Context, actor Actor, id int64, name string) (Run, error) {
+	return c.changeRun(ctx, actor, id, func(s *run.State, now time.Time) error { return s.Mark(name, "marked by "+actor.Name, now) })
+}
+
+// RetryRun runs again what did not succeed. With latest, and if another version
+// is released, a new run of that version takes over what is unchanged.
+func (c *Control) RetryRun(ctx context.Context, actor Actor, id int64, latest bool) (Run, error) {
+	return c.repeat(ctx, actor, id, latest, (*run.State).Retry, func(*workflow.Graph) ([]int, error) { return nil, nil })
+}
+
+// Rerun runs the named tasks and all that follows them again, or with no names
+// every task. latest is as for [Control.RetryRun].
+func (c *Control) Rerun(ctx context.Context, actor Actor, id int64, from []string, latest bool) (Run, error) {
+	rerun := func(s *run.State, now time.Time) error { return s.Rerun(from, now) }
+	return c.repeat(ctx, actor, id, latest, rerun, func(g *workflow.Graph) ([]int, error) {
+		if len(from) == 0 {
+			return g.FindAll(g.TaskNames())
+		}
+		return g.FindAll(from)
+	})
+}
+
+type event = func(*run.State, time.Time) error
+
+// changeRun applies an event to a run, and brings that back to life if it had ended.
+func (c *Control) changeRun(ctx context.Context, actor Actor, id int64, apply event) (Run, error) {
+	defer c.runLocks.lock(id, "")()
+	if _, err := c.run(ctx, actor, operate, id); err != nil {
+		return Run{}, err
+	}
+	refusable := func(s *run.State, now time.Time) error {
+		err := apply(s, now)
+		if _, unknown := errors.AsType[workflow.UnknownTaskError](err); unknown {
+			return as(Invalid, err)
+		}
+		return as(Conflict, err)
+	}
+	err := c.engine.Change(id, refusable)
+	if errors.Is(err, engine.ErrNotLive) {
+		err = c.reopen(ctx, id, refusable)
+	}
+	if err != nil {
+		return Run{}, err
+	}
+	return c.Run(ctx, actor, id)
+}
+
+func (c *Control) reopen(ctx context.Context, id int64, apply event) error {
+	record, err := c.store.Run(ctx, id)
+	if err = cmp.Or(err, c.checkLast(ctx, id)); err != nil {
+		return err
+	}
+	state, err := c.restore(ctx, record)
+	if err != nil {
+		return err
+	}
+	if err := apply(state, c.config.Clock.Now()); err != nil {
+		return err
+	}
+	return c.engine.Submit(state)
+}
+
+// checkLast refuses to go on with a run twice, which would do its work twice.
+func (c *Control) checkLast(ctx context.Context, id int64) error {
+	successor, err := c.store.Successor(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return cmp.Or(err, fail(Conflict, "run %d has taken over from run %d; use that one", successor.ID, id))
+}
+
+// repeat applies the event, or else continues the run with the released
+// version. There, again names the tasks to run even if they are unchanged.
+func (c *Control) repeat(ctx context.Context, actor Actor, id int64, latest bool, apply event, again func(*workflow.Graph) ([]int, error)) (Run, error) {
+	record, err := c.run(ctx, actor, operate, id)
+	if err != nil {
+		return Run{}, err
+	}
+	p, w, err := c.owners(ctx, record)
+	if err = cmp.Or(err, checkCurrent(w)); err != nil {
+		return Run{}, err
+	}
+	if !latest || w.Released == record.Version {
+		return c.changeRun(ctx, actor, id, apply)
+	}
+
+	defer c.runLocks.lock(id, "")()
+	if record, err = c.store.Run(ctx, id); err == nil && !record.State.Ended() {
+		err = fail(Conflict, "run %d is %s; wait for it to end, or cancel it", id, record.State)
+	}
+	if err = cmp.Or(err, c.checkLast(ctx, id)); err != nil {
+		return Run{}, err
+	}
+	_, released, err := c.version(ctx, w, w.Released, p.Settings.Inherited)
+	if err != nil {
+		return Run{}, err
+	}
+	next, d, err := c.newRun(ctx, actor, p, w, Start{Request: run.Request{Params: released.written.Declared(record.Params), Tasks: record.Only}})
+	if err != nil {
+		return Run{}, err
+	}
+	next.Time, next.Date, next.Continues = record.Time, record.Date, id
+	roots, err := again(d.graph)
+	if err != nil {
+		return Run{}, as(Invalid, err)
+	}
+	kept, err := c.unchanged(ctx, record, next, d.graph.Downstream(roots...))
+	if err == nil {
+		err = c.engine.Submit(run.Continue(d.graph, next.Spec, kept), store.AddRun(next))
+	}
+	if err != nil {
+		return Run{}, err
+	}
+	return c.Run(ctx, actor, next.ID)
+}
+
+// unchanged returns the records of those tasks that, with their ancestors and
+// the files that they name, are the same in both runs, and are not to run again.
+func (c *Control) unchanged(ctx context.Context, earlier, next store.Run, again []bool) ([]run.Task, error) {
+	before, _, beforeErr := c.fingerprints(ctx, earlier)
+	after, g, afterErr := c.fingerprints(ctx, next)
+	tasks, err := c.store.Tasks(ctx, earlier.ID)
+	if err = cmp.Or(beforeErr, afterErr, err); err != nil {
+		return nil, err
+	}
+	return run.Unchanged(g, slices.DeleteFunc(tasks, func(t run.Task) bool {
+		i, found := g.Find(t.Name)
+		return found && again[i]
+	}), before, after), nil
+}
+
+func (c *Control) fingerprints(ctx context.Context, record store.Run) ([]workflow.Fingerprint, *workflow.Graph, error) {
+	d, err := c.definitionOf(ctx, record)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := c.blobs.Tree(record.Files)
+	hashes := map[string][]string{}
+	for _, use := range d.uses {
+		if use.Kind == workflow.UsesFile {
+			hashes[use.Task] = append(hashes[use.Task], files[use.Target].Hash)
+		}
+	}
+	return d.graph.Fingerprints(func(n *workflow.Node) string { return strings.Join(hashes[n.Name], "") }), d.graph, err
+}

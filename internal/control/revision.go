@@ -1,0 +1,195 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/blob"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A revision is one change to a project's definitions, all or nothing.
+type revision struct {
+	*Control
+	actor   Actor
+	now     time.Time
+	project store.Project
+	batch   *blob.Batch
+	trees   map[string]blob.Tree
+	dryRun  bool
+	follow  bool // a release moves on to a version that only has other files
+
+	projectChanged bool
+	lastWorkflow   int64
+	newGraphs      []*store.Graph
+	versions       []store.Version
+	workflows      []store.Workflow // each at most once
+}
+
+// revise makes a change to a project that the actor may edit.
+func (c *Control) revise(ctx context.Context, actor Actor, project string, change func(*revision) error) error {
+	return c.reviseWith(ctx, actor, func(r *revision) (err error) {
+		if r.project, err = c.project(ctx, actor, edit, project); err != nil {
+			return err
+		}
+		return change(r)
+	})
+}
+
+// reviseWith leaves it to change to choose the project.
+func (c *Control) reviseWith(ctx context.Context, actor Actor, change func(*revision) error) error {
+	c.definitions.Lock()
+	defer c.definitions.Unlock()
+	r := &revision{Control: c, actor: actor, now: c.config.Clock.Now(), batch: c.blobs.NewBatch(), trees: map[string]blob.Tree{}}
+	defer r.batch.Discard()
+	if err := change(r); err != nil || r.dryRun {
+		return err
+	}
+	return r.commit(ctx)
+}
+
+// commit stores what nothing refers to yet, in short pieces, and then makes it
+// all visible at once.
+func (r *revision) commit(ctx context.Context) error {
+	if err := r.batch.Commit(); err != nil {
+		return err
+	}
+	pieces, err := r.store.AddGraphs(ctx, r.newGraphs)
+	if err != nil {
+		return err
+	}
+	last := []store.Write{store.AddVersions(r.versions...), store.PutWorkflows(r.workflows...)}
+	if r.projectChanged {
+		r.project.Sign(r.actor.Name, r.now)
+		last = append(last, store.PutProject(r.project))
+	}
+	for _, piece := range pieces {
+		if err := r.engine.Write(piece...); err != nil {
+			return err
+		}
+	}
+	return r.engine.Write(last...)
+}
+
+// put stores a changed workflow.
+func (r *revision) put(w *store.Workflow) {
+	w.Sign(r.actor.Name, r.now)
+	r.workflows = append(r.workflows, *w)
+}
+
+// newWorkflow returns one that has no version yet.
+func (r *revision) newWorkflow(ctx context.Context, name string) (w store.Workflow, err error) {
+	if r.lastWorkflow == 0 {
+		r.lastWorkflow, err = r.store.LastWorkflowID(ctx)
+	}
+	r.lastWorkflow++
+	return store.Workflow{ID: r.lastWorkflow, Project: r.project.ID, Name: name, Enabled: true}, err
+}
+
+// A draft is what a version would hold.
+type draft struct {
+	store.Content
+	written *workflow.Workflow
+	rows    *store.Graph
+}
+
+// newDraft lays out a definition against the files that it will run with.
+// content is complete but for its graph.
+func (r *revision) newDraft(written *workflow.Workflow, content store.Content) (draft, error) {
+	files, err := r.tree(content.Files)
+	if err = cmp.Or(err, checkInheritance(written, r.project.Settings.Inherited)); err != nil {
+		return draft{}, err
+	}
+	rows := store.NewGraph(written, written.Uses(content.Dir, func(name string) bool { return files[name].Hash != "" }))
+	content.Graph = rows.Hash
+	return draft{content, written, rows}, nil
+}
+
+// checkInheritance finds what is wrong only with a project's defaults, such as
+// one that names a parameter which the workflow lacks.
+func checkInheritance(written *workflow.Workflow, inherited workflow.Inherited) error {
+	if inherited.IsZero() {
+		return nil
+	}
+	if _, problems := workflow.Compile(written.Inherit(inherited)); problems.Err() != nil {
+		return fail(Invalid, "workflow %q does not fit the project's settings: %v", written.Name, problems)
+	}
+	return nil
+}
+
+// A Note is kept with the versions that a change adds.
+type Note struct {
+	Message string `json:"message,omitempty" query:"message" maxLength:"2000" doc:"Why the change was made."`
+	Commit  string `json:"commit,omitempty" query:"commit" maxLength:"100" doc:"The git commit that it comes from."`
+}
+
+// addVersion makes the draft the workflow's latest, unless that is the same
+// already. The caller puts the workflow.
+func (r *revision) addVersion(w *store.Workflow, latest store.Content, d draft, note Note) (added bool) {
+	w.Archived, w.Owner, w.Description = false, d.written.Owner, d.written.Description
+	if d.Content == latest {
+		return false
+	}
+	w.Latest++
+	r.newGraphs = append(r.newGraphs, d.rows)
+	r.versions = append(r.versions, store.Version{
+		Workflow: w.ID, Number: w.Latest, Content: d.Content, Author: r.actor.Name, Created: r.now, Message: note.Message, Commit: note.Commit,
+	})
+	return true
+}
+
+// redraft is stored content with the given files.
+func (r *revision) redraft(ctx context.Context, content store.Content, files string) (draft, error) {
+	d, err := r.definition(ctx, content.Graph, workflow.Inherited{})
+	if err != nil {
+		return draft{}, err
+	}
+	content.Files = files
+	return r.newDraft(d.written, content)
+}
+
+func (r *revision) putTree(files blob.Tree) (string, error) {
+	hash, err := r.batch.PutTree(files)
+	if errors.Is(err, fs.ErrInvalid) {
+		err = as(Invalid, err)
+	}
+	r.trees[hash] = files
+	return hash, err
+}
+
+// tree returns a tree that is stored or about to be. It must not be changed.
+func (r *revision) tree(hash string) (files blob.Tree, err error) {
+	if files = r.trees[hash]; files == nil {
+		files, err = r.blobs.Tree(hash)
+		r.trees[hash] = files
+	}
+	return files, err
+}
+
+// A member is a workflow with its latest version.
+type member struct {
+	store.Workflow
+	latest store.Version
+}
+
+// members lists by name all of a project's workflows, archived or not.
+func (c *Control) members(ctx context.Context, p store.Project) ([]member, error) {
+	workflows, err := c.store.AllWorkflows(ctx, p.ID)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := c.store.LatestVersions(ctx, p.ID)
+	latest := make(map[int64]store.Version, len(versions))
+	for _, v := range versions {
+		latest[v.Workflow] = v
+	}
+	members := make([]member, len(workflows))
+	for i, w := range workflows {
+		members[i] = member{w, latest[w.ID]}
+	}
+	return members, err
+}

@@ -1,0 +1,211 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/schedule"
+	"github.com/sealane-dev/sealane/internal/store"
+)
+
+// A Run is a run on a server, as users see it.
+type Run struct {
+	run.Report
+	Project   string    `json:"project"`
+	Version   int       `json:"version"`
+	Newer     int       `json:"newer_release,omitempty" doc:"The released version, if it is newer than the run's."`
+	Continues int64     `json:"continues,omitempty" doc:"The run whose successes it kept."`
+	Actor     string    `json:"actor" doc:"Who or what started it."`
+	Submitted time.Time `json:"submitted"`
+}
+
+// A Start asks for a run.
+type Start struct {
+	run.Request
+	Version int    `json:"version,omitempty" doc:"Default: the released one."`
+	Key     string `json:"key,omitempty" maxLength:"200" doc:"Starting the workflow again with the same key returns the first run, so a request is safe to repeat."`
+}
+
+// StartRun returns once the run is durable, without its tasks.
+func (c *Control) StartRun(ctx context.Context, actor Actor, ref Ref, start Start) (Run, error) {
+	p, w, err := c.workflow(ctx, actor, operate, ref)
+	if err != nil {
+		return Run{}, err
+	}
+	if start.Key != "" {
+		defer c.runLocks.lock(w.ID, start.Key)()
+		if first, err := c.store.RunByKey(ctx, w.ID, start.Key); !errors.Is(err, store.ErrNotFound) {
+			return describe(first, p, w), err
+		}
+	}
+	record, d, err := c.newRun(ctx, actor, p, w, start)
+	if err != nil {
+		return Run{}, err
+	}
+	return describe(record, p, w), c.engine.Submit(run.New(d.graph, record.Spec), store.AddRun(record))
+}
+
+// newRun checks a start, and returns its record.
+func (c *Control) newRun(ctx context.Context, actor Actor, p store.Project, w store.Workflow, start Start) (store.Run, *definition, error) {
+	switch {
+	case w.Archived:
+		return store.Run{}, nil, checkCurrent(w)
+	case !w.Enabled:
+		return store.Run{}, nil, fail(Conflict, "workflow %q is disabled; enable it first", w.Name)
+	case w.Released == 0 && start.Version == 0:
+		return store.Run{}, nil, fail(Conflict, "workflow %q is offline; release it, or try its latest version with --version %d", w.Name, w.Latest)
+	}
+	v, d, err := c.version(ctx, w, cmp.Or(start.Version, w.Released), p.Settings.Inherited)
+	if err != nil {
+		return store.Run{}, nil, err
+	}
+	now := c.config.Clock.Now()
+	spec, err := start.Spec(d.graph, p.Settings.Params, now)
+	if err != nil {
+		return store.Run{}, nil, as(Invalid, err)
+	}
+	spec.ID, spec.Project, spec.Workflow, spec.Files, spec.Dir = c.lastRun.Add(1), p.ID, w.ID, v.Files, v.Dir
+	return store.Run{
+		Run:     run.Run{Spec: spec, State: run.Queued},
+		Version: v.Number, Inherited: p.Settings.Inherited, Zone: d.graph.Zone.String(), Actor: actor.Name, Key: start.Key, Submitted: now,
+	}, d, nil
+}
+
+func describe(record store.Run, p store.Project, w store.Workflow) Run {
+	zone, err := schedule.Zone(record.Zone)
+	if err != nil {
+		zone = time.UTC
+	}
+	r := Run{
+		Report: record.Report(w.Name, zone), Project: p.Name, Version: record.Version,
+		Continues: record.Continues, Actor: record.Actor, Submitted: record.Submitted.In(zone),
+	}
+	if w.Released > record.Version {
+		r.Newer = w.Released
+	}
+	return r
+}
+
+// owners returns what a run belongs to.
+func (c *Control) owners(ctx context.Context, record store.Run) (store.Project, store.Workflow, error) {
+	p, projectErr := c.store.ProjectByID(ctx, record.Project)
+	w, err := c.store.WorkflowByID(ctx, record.Workflow)
+	return p, w, cmp.Or(err, projectErr)
+}
+
+func (c *Control) definitionOf(ctx context.Context, record store.Run) (*definition, error) {
+	_, d, err := c.version(ctx, store.Workflow{ID: record.Workflow}, record.Version, record.Inherited)
+	return d, err
+}
+
+// restore returns a run's state as it is stored.
+func (c *Control) restore(ctx context.Context, record store.Run) (*run.State, error) {
+	d, err := c.definitionOf(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := c.store.Tasks(ctx, record.ID)
+	if err != nil {
+		return nil, err
+	}
+	running, err := c.store.RunningAttempts(ctx, record.ID)
+	return run.Restore(d.graph, record.Run, tasks, running), err
+}
+
+// Run returns a run with its tasks.
+func (c *Control) Run(ctx context.Context, actor Actor, id int64) (Run, error) {
+	record, err := c.run(ctx, actor, view, id)
+	if err != nil {
+		return Run{}, err
+	}
+	d, err := c.definitionOf(ctx, record)
+	if err != nil {
+		return Run{}, err
+	}
+	tasks, tasksErr := c.store.Tasks(ctx, id)
+	p, w, err := c.owners(ctx, record)
+	r := describe(record, p, w)
+	r.Tasks = run.Restore(d.graph, record.Run, tasks, nil).Report().Tasks
+	return r, cmp.Or(err, tasksErr)
+}
+
+// WaitRun returns a run once it has ended, or as it is after patience.
+func (c *Control) WaitRun(ctx context.Context, actor Actor, id int64, patience time.Duration) (Run, error) {
+	ended := c.events.subscribe(id, func(changes *run.Changes) bool { return changes.Run.State.Ended() })
+	defer ended.close()
+	record, err := c.run(ctx, actor, view, id)
+	if err != nil {
+		return Run{}, err
+	}
+	if !record.State.Ended() {
+		select {
+		case <-ended.changes:
+		case <-c.config.Clock.After(patience):
+		case <-ctx.Done():
+		}
+	}
+	return c.Run(ctx, actor, id)
+}
+
+// A RunQuery narrows a list of runs.
+type RunQuery struct {
+	Project  string      `query:"project"`
+	Workflow string      `query:"workflow" doc:"Needs project."`
+	States   []run.Phase `query:"state" enum:"queued,running,paused,succeeded,failed,cancelled"`
+	Paging
+}
+
+// Runs lists runs without their tasks, the newest first.
+func (c *Control) Runs(ctx context.Context, actor Actor, query RunQuery) (Page[Run], error) {
+	var p store.Project
+	var w store.Workflow
+	err := actor.may(view, 0)
+	if query.Workflow != "" {
+		p, w, err = c.workflow(ctx, actor, view, Ref{query.Project, query.Workflow})
+	} else if query.Project != "" {
+		p, err = c.project(ctx, actor, view, query.Project)
+	}
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	return page(query.Paging, math.MaxInt64, func(r Run) int64 { return r.ID }, func(before int64, limit int) ([]Run, error) {
+		records, err := c.store.Runs(ctx, store.RunFilter{Project: p.ID, Workflow: w.ID, States: query.States, Before: before, Limit: limit})
+		if err != nil {
+			return nil, err
+		}
+		return c.describeAll(ctx, records)
+	})
+}
+
+func (c *Control) describeAll(ctx context.Context, records []store.Run) (runs []Run, err error) {
+	type owners struct {
+		p store.Project
+		w store.Workflow
+	}
+	known := map[int64]owners{}
+	runs = make([]Run, len(records))
+	for i, record := range records {
+		o, found := known[record.Workflow]
+		if !found {
+			if o.p, o.w, err = c.owners(ctx, record); err != nil {
+				return nil, err
+			}
+			known[record.Workflow] = o
+		}
+		runs[i] = describe(record, o.p, o.w)
+	}
+	return runs, nil
+}
+
+// NeedsFolder reports whether a retry may yet want a run's copy of its files.
+func (c *Control) NeedsFolder(ctx context.Context, id int64) (bool, error) {
+	record, err := c.store.Run(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return record.State != run.Succeeded, err
+}

@@ -1,0 +1,78 @@
+package workflow
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A Use is a task relying on something outside its workflow.
+type Use struct {
+	Task   string  `json:"task,omitempty"`
+	Kind   UseKind `json:"kind" enum:"file,source,reads,writes,waits,calls"`
+	Target string  `json:"target"`
+}
+
+// A UseKind says what a use's target is, and how it is used.
+type UseKind string
+
+// The kinds.
+const (
+	UsesFile    UseKind = "file"   // by its path in the project
+	UsesSource  UseKind = "source" // by name
+	ReadsTable  UseKind = "reads"
+	WritesTable UseKind = "writes"
+	WaitsFor    UseKind = "waits" // a workflow, as name or project/name
+	Calls       UseKind = "calls" // a workflow of the same project
+)
+
+// Uses lists what the tasks use. dir is the workflow's folder in its project.
+// A task uses a file if a word of its definition is that file's path; what a
+// script goes on to open cannot be seen.
+func (w *Workflow) Uses(dir string, isFile func(path string) bool) []Use {
+	var uses []Use
+	for _, t := range w.Tasks {
+		add := func(kind UseKind, targets []string) {
+			for _, target := range slices.Compact(slices.Sorted(slices.Values(targets))) {
+				uses = append(uses, Use{t.Name, kind, target})
+			}
+		}
+		add(UsesFile, t.files(path.Join(dir, t.Over(w.Defaults).Workdir), isFile))
+		add(UsesSource, t.Sources)
+		add(ReadsTable, t.ReadsTables)
+		add(WritesTable, t.WritesTables)
+	}
+	return uses
+}
+
+func (t *Task) files(workdir string, isFile func(string) bool) []string {
+	var files []string
+	look := func(text any) any {
+		whole, _ := text.(string)
+		for _, word := range append(strings.FieldsFunc(whole, breaksWord), whole) {
+			if name := path.Join(workdir, word); len(word) <= 4096 && !path.IsAbs(word) && isFile(name) {
+				files = append(files, name)
+			}
+		}
+		return text
+	}
+	actions, texts := []Action{t.Action}, slices.Concat(slices.Collect(maps.Values(t.Env)), slices.Collect(maps.Values(t.Properties)))
+	for _, v := range t.Variants {
+		actions, texts = append(actions, v.Action, v.Load), slices.AppendSeq(texts, maps.Values(v.Env))
+	}
+	for _, action := range actions {
+		if config, err := Decode(action.Config); err == nil {
+			mapLeaves(config, look)
+		}
+	}
+	for _, text := range texts {
+		look(text)
+	}
+	return files
+}
+
+func breaksWord(r rune) bool {
+	return unicode.IsSpace(r) || strings.ContainsRune("\"'`;|&<>()[]=,:@", r)
+}
