@@ -21,6 +21,7 @@ import (
 	"github.com/sealane-dev/sealane/internal/task/exec"
 	"github.com/sealane-dev/sealane/internal/task/python"
 	"github.com/sealane-dev/sealane/internal/task/shell"
+	"github.com/sealane-dev/sealane/internal/task/sql"
 	"github.com/sealane-dev/sealane/internal/task/testsource"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -30,6 +31,7 @@ func taskTypes() task.Types {
 		shell.Type,
 		exec.Type,
 		python.Type,
+		sql.Type,
 		testsource.Type,
 	)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/source"
+	"github.com/sealane-dev/sealane/internal/source/hive"
 	"github.com/sealane-dev/sealane/internal/source/mysql"
 	"github.com/sealane-dev/sealane/internal/source/postgres"
 	"github.com/sealane-dev/sealane/internal/source/sqlite"
@@ -23,6 +24,7 @@ func sourceKinds() source.Kinds {
 		mysql.Kind,
 		postgres.Kind,
 		sqlite.Kind,
+		hive.Kind,
 	}
 }
 

@@ -1,0 +1,87 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	driver "github.com/go-sql-driver/mysql"
+
+	"github.com/sealane-dev/sealane/internal/source"
+	"github.com/sealane-dev/sealane/internal/source/mysql"
+)
+
+// stopPatience is how long a server has to confirm that a statement has stopped.
+const stopPatience = 10 * time.Second
+
+// A mysqlSession is always a new connection, as the driver cannot reset one.
+type mysqlSession struct {
+	*standardSession
+	id    uint64
+	idErr error // not every server that speaks the protocol tells the id
+}
+
+func connectMySQL(ctx context.Context, s *source.Source, _ io.Writer) (session, error) {
+	config, err := mysql.Config(s)
+	if err != nil {
+		return nil, err
+	}
+	db, err := mysql.Open(ctx, s, config)
+	if err != nil {
+		return nil, err
+	}
+	m := new(mysqlSession)
+	if m.standardSession, err = newStandardSession(ctx, db, mysqlKind); err != nil {
+		return nil, err
+	}
+	m.idErr = m.conn.QueryRowContext(ctx, "SELECT CONNECTION_ID()").Scan(&m.id)
+	return m, nil
+}
+
+func mysqlKind(typeName string) cellKind {
+	switch {
+	case strings.HasSuffix(typeName, "DECIMAL"), strings.HasSuffix(typeName, "BIGINT"):
+		return numberCell
+	case strings.HasSuffix(typeName, "BLOB"), strings.HasSuffix(typeName, "BINARY"), typeName == "BIT", typeName == "GEOMETRY":
+		return binaryCell
+	}
+	return textCell
+}
+
+func (m *mysqlSession) run(ctx context.Context, s statement, out *results) (int64, error) {
+	changed, err := m.standardSession.run(ctx, s, out)
+	// The driver only hangs up, which a busy server does not notice.
+	if err != nil && ctx.Err() != nil {
+		if failure := m.kill(context.WithoutCancel(ctx)); failure != nil {
+			return 0, notStopped(failure)
+		}
+		return 0, errStopped
+	}
+	return changed, err
+}
+
+var errStopped = errors.New("the statement was stopped on the server")
+
+func notStopped(err error) error {
+	return fmt.Errorf("the statement could not be stopped, and may still be running on the server: %w", err)
+}
+
+// kill returns once the server no longer knows the connection.
+func (m *mysqlSession) kill(ctx context.Context) error {
+	const noSuchThread = 1094
+	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	defer cancel()
+	err := m.idErr
+	for pause := time.Millisecond; err == nil; pause = min(2*pause, time.Second) {
+		if _, err = m.db.ExecContext(ctx, fmt.Sprint("KILL ", m.id)); err == nil {
+			time.Sleep(pause)
+		}
+	}
+	if refusal, ok := errors.AsType[*driver.MySQLError](err); ok && refusal.Number == noSuchThread {
+		return nil
+	}
+	return err
+}
