@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/task"
@@ -74,7 +76,7 @@ func (e *Engine) Join(id string, slots int, holds []task.ID, dispatcher Dispatch
 			switch unwanted := a.run.MustStop(attempt); {
 			case held[attempt] && unwanted:
 				e.answers = append(e.answers, func() { dispatcher.Stop(attempt) })
-			case unwanted:
+			case unwanted && a.run.Handle(attempt) == nil:
 				e.finish(task.Result{ID: attempt, Outcome: task.Cancelled})
 			case !held[attempt]:
 				e.send(a, attempt)
@@ -154,6 +156,11 @@ func (e *Engine) Report(result task.Result, stored func()) {
 	})
 }
 
+// Keep returns once a running attempt's handle is durable.
+func (e *Engine) Keep(id task.ID, handle json.RawMessage) error {
+	return e.Change(id.Run, func(s *run.State, _ time.Time) error { return s.Keep(id, handle) })
+}
+
 // A WorkerStatus describes a worker that is in touch or has attempts.
 type WorkerStatus struct {
 	ID      string `json:"id"`
@@ -193,6 +200,8 @@ func (e *Engine) dispatch() {
 		case !found:
 			e.ready.Pop().ready = false
 		case !r.CanBegin(work):
+		case work.Remote != nil:
+			e.begin(r, work, w, work.Remote.Variant)
 		case len(work.Node.Variants) > 0:
 			e.lineUp(r, work)
 		default:
@@ -240,6 +249,7 @@ func (e *Engine) send(a assignment, id task.ID) {
 		e.finish(task.Result{ID: id, Outcome: task.Failed, Reason: err.Error()})
 		return
 	}
+	attempt.Handle, attempt.Unwanted = a.run.Handle(id), a.run.MustStop(id)
 	e.starts = append(e.starts, start{a.worker.dispatcher, attempt})
 }
 

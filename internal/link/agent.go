@@ -42,6 +42,8 @@ type agent struct {
 	results  *results // an attempt is held while it is here or in running
 	wire     *wire    // nil between connections
 	draining bool
+	keeps    map[int]*keep // those not yet answered, by serial
+	lastKeep int
 }
 
 // RunWorker is all that the process started by a [Local] does. When ctx ends
@@ -57,13 +59,13 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 	if err := os.Chdir(dir); err != nil {
 		return err
 	}
-	a := &agent{WorkerConfig: config, running: map[task.ID]bool{}}
+	a := &agent{WorkerConfig: config, running: map[task.ID]bool{}, keeps: map[int]*keep{}}
 	if a.results, err = createResults(dir); err != nil {
 		return err
 	}
 	a.hands = worker.New(worker.Config{
 		Types: config.Types, Scratch: guard.Scratch, Guard: guard.File, Logs: filepath.Join(config.Data, "logs"),
-		Folder: newCopier(config.Data, config.ID).folder, Report: a.report,
+		Folder: newCopier(config.Data, config.ID).folder, Report: a.report, Keep: a.keep,
 	})
 	defer context.AfterFunc(ctx, a.drain)()
 
@@ -102,6 +104,7 @@ func (a *agent) converse(w *wire) (bye bool) {
 		}
 		if m.Refusal != "" {
 			a.Log.Error("the server refuses this worker", "reason", m.Refusal)
+			a.refuseKeeps(m.Refusal)
 			a.drain()
 			time.Sleep(time.Second) // only another server would answer otherwise
 			return false
@@ -126,6 +129,9 @@ func (a *agent) greet(w *wire) {
 	for _, held := range a.results.held {
 		w.send(message{Result: held.result})
 	}
+	for _, k := range a.keeps {
+		w.send(message{Keep: k})
+	}
 }
 
 func beat(w *wire) {
@@ -146,6 +152,8 @@ func (a *agent) obey(m message) int {
 		a.hands.Stop(*m.Stop)
 	case m.Ack != nil:
 		a.warn(a.results.forget(*m.Ack))
+	case m.Kept != nil:
+		a.answerKeep(*m.Kept)
 	case m.Drain:
 		a.draining = true
 	}

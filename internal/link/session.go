@@ -60,6 +60,11 @@ func (s *session) collect() error {
 		if err != nil {
 			return err
 		}
+		if m.Keep != nil {
+			if err := s.keep(m.Keep); err != nil {
+				return err
+			}
+		}
 		if m.Result != nil {
 			id := m.Result.ID
 			s.engine.Report(*m.Result, func() { s.send(message{Ack: &id}) })

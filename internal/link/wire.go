@@ -32,11 +32,13 @@ type message struct {
 	// From the worker.
 	Hello  *hello       `json:"hello,omitempty"` // first, and only then
 	Result *task.Result `json:"result,omitempty"`
+	Keep   *keep        `json:"keep,omitempty"`
 
 	// From the server.
 	Start   *task.Attempt `json:"start,omitempty"`
 	Stop    *task.ID      `json:"stop,omitempty"`
 	Ack     *task.ID      `json:"ack,omitempty"`     // the result is stored
+	Kept    *kept         `json:"kept,omitempty"`    // the answer to a keep
 	Drain   bool          `json:"drain,omitempty"`   // no start will follow
 	Bye     bool          `json:"bye,omitempty"`     // the server is stopping
 	Refusal string        `json:"refusal,omitempty"` // why the hello is not accepted

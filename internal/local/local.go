@@ -6,6 +6,7 @@ package local
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -114,6 +115,7 @@ func (r *Runner) Execute(ctx context.Context, options Options) error {
 	hands := worker.New(worker.Config{
 		Types: options.Types, Kinds: options.Kinds, Scratch: guard.Scratch, Guard: guard.File, Logs: r.logDir(), Tap: options.Tap,
 		Report: func(result task.Result) { loop.Report(result, nil) },
+		Keep:   func(_ context.Context, id task.ID, handle json.RawMessage) error { return loop.Keep(id, handle) },
 	})
 	defer hands.Close()
 

@@ -12,10 +12,11 @@ import (
 
 // Work is a task or shard that was queued for its next attempt.
 type Work struct {
-	ID    task.ID // what that attempt will be called
-	Node  *workflow.Node
-	Tried []string // variants that it has failed on, when failing over
-	unit  *unit
+	ID     task.ID // what that attempt will be called
+	Node   *workflow.Node
+	Tried  []string // variants that it has failed on, when failing over
+	Remote *Remote  // what it is to take over, if anything
+	unit   *unit
 }
 
 // Take removes the work that has been queued longest. The caller owes it a
@@ -25,7 +26,7 @@ func (s *State) Take() (Work, bool) {
 		u := s.ready[0]
 		if s.ready = s.ready[1:]; u.State == Queued {
 			id := task.ID{Run: s.run.ID, Task: u.Name, Shard: u.Shard, Number: u.Attempts + 1}
-			return Work{ID: id, Node: u.node.Node, Tried: u.Tried, unit: u}, true
+			return Work{ID: id, Node: u.node.Node, Tried: u.Tried, Remote: u.Remote, unit: u}, true
 		}
 	}
 	return Work{}, false
@@ -83,12 +84,21 @@ func (s *State) Finish(result task.Result, now time.Time) bool {
 	a := u.live
 	a.Result, a.Output, a.Ended = result, nil, cmp.Or(result.Ended, now)
 	s.touchAttempt(a)
+	if result.Released || result.Outcome == task.Succeeded {
+		u.Remote = nil
+	} else if result.Handle != nil {
+		u.keep(result.Handle)
+	}
 	s.touch(u).live = nil
 
 	switch {
 	case result.Outcome == task.Succeeded:
 		u.Output = result.Output
 		s.end(u, Succeeded, "", now)
+	case result.Outcome == task.Lost && result.Released:
+		s.end(u, Failed, result.Reason, now)
+	case result.Outcome == task.Lost && u.Remote != nil:
+		s.takeOver(u, cmp.Or(result.Reason, string(task.Lost)), now)
 	case s.mustStop(u.node) && (result.Outcome == task.Cancelled || result.Outcome == task.Lost):
 		s.end(u, Cancelled, s.barred(u.node), now)
 	default:
@@ -109,7 +119,7 @@ func (s *State) tryAgain(u *unit, failed *attempt, now time.Time) {
 		return
 	}
 	// A lost attempt may have done its work, so only retry may repeat it.
-	if n.Pick.Failover && variant != "" && failed.Outcome != task.Lost && len(u.Tried)+1 < len(n.Variants) {
+	if n.Pick.Failover && variant != "" && failed.Outcome != task.Lost && u.Remote == nil && len(u.Tried)+1 < len(n.Variants) {
 		u.Tried = append(slices.Clip(u.Tried), variant)
 		s.enqueue(u, fmt.Sprintf("%s on %s; trying another variant", reason, variant))
 		return

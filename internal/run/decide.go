@@ -171,6 +171,9 @@ func (s *State) halt(now time.Time) {
 		case reason == "":
 		case u.live != nil && s.mustStop(u.node):
 			s.stops = append(s.stops, u.live.ID)
+		case u.Remote != nil && u.State == Queued: // its next attempt watches that work, or stops it
+		case u.Remote != nil && u.State == Waiting && s.mustStop(u.node):
+			s.enqueue(u, "stopping its remote work")
 		case u.State == Queued, u.State == Waiting, u.State == Pending && (u.Shard > 0 || s.run.Stopping != ""):
 			if u.Shard == 0 || u.node.whole.State == Running {
 				s.end(u, Cancelled, reason, now)

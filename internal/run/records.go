@@ -72,6 +72,7 @@ type Task struct {
 	Shards   int      // how many it was split into
 	Wake     time.Time
 	Output   json.RawMessage
+	Remote   *Remote
 
 	Started, Ended time.Time
 }

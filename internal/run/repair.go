@@ -181,7 +181,7 @@ func (s *State) checkIdle(from []int) error {
 	for i := range s.nodes {
 		n := &s.nodes[i]
 		// A split task that is barred has lost shards, and would end as cancelled.
-		if u := &n.whole; u.State == Running && (s.mustStop(n) || n.Shards != nil && s.barred(n) != "") {
+		if u := &n.whole; (u.State == Running || u.State == Queued) && (s.mustStop(n) || n.Shards != nil && s.barred(n) != "") {
 			return errors.New("the run is stopping its tasks; try again when it has")
 		} else if affected[i] && u.State != Pending && !u.State.Ended() {
 			return fmt.Errorf("task %q, which comes after it, is %s; try again when that has ended", n.Name, u.State)
@@ -209,11 +209,11 @@ func (s *State) reset(from []int, all bool) {
 		fresh := all || slices.ContainsFunc(n.Reads, func(read int) bool { return again[read] })
 		for _, shard := range n.shards() {
 			if fresh || shard.State != Succeeded {
-				s.forget(shard)
+				s.forget(shard, fresh)
 			}
 		}
 		before := n.whole.Task
-		s.forget(&n.whole)
+		s.forget(&n.whole, all)
 		if !fresh {
 			n.whole.Shards = before.Shards
 			if n.Action.Type == workflow.Sleep {
@@ -223,11 +223,16 @@ func (s *State) reset(from []int, all bool) {
 	}
 }
 
-func (s *State) forget(u *unit) {
-	if u.State != Pending {
+// forget keeps hold of remote work, unless the task is to be done anew.
+func (s *State) forget(u *unit, anew bool) {
+	if u.State != Pending || u.Remote != nil {
 		s.touch(u)
 	}
-	u.Task = Task{Name: u.Name, Shard: u.Shard, State: Pending, Attempts: u.Attempts}
+	var remote *Remote
+	if u.Remote != nil && !anew {
+		remote = &Remote{Handle: u.Remote.Handle, Variant: u.Remote.Variant}
+	}
+	u.Task = Task{Name: u.Name, Shard: u.Shard, State: Pending, Attempts: u.Attempts, Remote: remote}
 }
 
 // reopen goes on after a reset. A run that had ended queues again.

@@ -28,7 +28,7 @@ var runTables = []string{
 		run BIGINT NOT NULL, name TEXT NOT NULL, shard BIGINT NOT NULL,
 		state TEXT NOT NULL, reason TEXT NOT NULL, excused BIGINT NOT NULL,
 		attempts BIGINT NOT NULL, failures BIGINT NOT NULL, tried TEXT NOT NULL, shards BIGINT NOT NULL,
-		wake BIGINT NOT NULL, output BYTEA, started BIGINT NOT NULL, ended BIGINT NOT NULL,
+		wake BIGINT NOT NULL, output BYTEA, remote TEXT NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL,
 		PRIMARY KEY (run, name, shard))`,
 	`CREATE TABLE IF NOT EXISTS attempts (
 		run BIGINT NOT NULL, task TEXT NOT NULL, shard BIGINT NOT NULL, number BIGINT NOT NULL,

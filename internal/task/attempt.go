@@ -72,6 +72,10 @@ type Attempt struct {
 	// Dir is the working folder, relative to the run's files unless absolute.
 	Dir     string        `json:"dir,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"` // zero for none
+	// Handle is what an earlier attempt left with [Host.Keep].
+	Handle json.RawMessage `json:"handle,omitempty"`
+	// Unwanted is set if the attempt is only to stop the work that Handle names.
+	Unwanted bool `json:"unwanted,omitempty"`
 }
 
 // An Outcome is how an attempt ended.
@@ -98,6 +102,10 @@ type Result struct {
 	ExitCode int    `json:"exit_code,omitempty"`
 	// Output is what later tasks may read. Only expressions look inside it.
 	Output json.RawMessage `json:"output,omitempty"`
+	// Handle is the last that the attempt kept, in case that was not yet stored.
+	Handle json.RawMessage `json:"handle,omitempty"`
+	// Released clears the task's handle. With Lost it means [ErrUnknown].
+	Released bool `json:"released,omitempty"`
 	// Log is the whole log if it is small. Otherwise it is at [ID.LogPath].
 	Log     []byte `json:"log,omitempty"`
 	LogSize int64  `json:"log_size,omitempty"`

@@ -19,6 +19,7 @@ package task
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -75,7 +76,29 @@ type Host interface {
 	// Output returns what processes wrote to the file SEALANE_OUTPUT, as a JSON
 	// object of strings, or nil if they wrote nothing.
 	Output() (json.RawMessage, error)
+	// Handle returns what an earlier attempt at this task kept and did not clear,
+	// or nil. The action must go on with that work rather than repeat it. If ctx
+	// has ended from the start, the attempt is there only to stop that work.
+	Handle() json.RawMessage
+	// Keep stores a handle, as JSON and without secrets, and returns once it is
+	// durable. An action keeps its intent before it submits work elsewhere, and
+	// then what that work can be found by. If the attempt is lost, another
+	// follows at once, whatever retry says.
+	//
+	// nil says that the work is over or never began. That cannot fail, and is
+	// stored with the attempt's result. Success clears the handle too.
+	Keep(ctx context.Context, handle any) error
 }
+
+// An action wraps one of these in an error about work that it submitted elsewhere.
+var (
+	// ErrUnknown ends the attempt as lost, with no retry, and clears its handle.
+	// A person who then retries the task has the work submitted anew.
+	ErrUnknown = errors.New("the outcome is unknown")
+	// ErrNotStopped fails an attempt that was cancelled or timed out. Its handle
+	// stays, so a retry watches the same work.
+	ErrNotStopped = errors.New("the remote work could not be stopped, and may still be running")
+)
 
 // An ExitError is a process that ended badly.
 type ExitError struct {

@@ -38,6 +38,10 @@ func (w *Worker) run(ctx context.Context, a task.Attempt, report func(task.Resul
 		switch {
 		case err == nil:
 			result.Outcome = task.Succeeded
+		case errors.Is(err, task.ErrUnknown):
+			result.Outcome, result.Reason, h.released = task.Lost, oneLine(err), true
+		case errors.Is(err, task.ErrNotStopped):
+			result.Outcome, result.Reason = task.Failed, oneLine(err)
 		case errors.As(err, &exit):
 			result.Outcome, result.Reason, result.ExitCode = task.Failed, oneLine(err), exit.Code
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -47,6 +51,7 @@ func (w *Worker) run(ctx context.Context, a task.Attempt, report func(task.Resul
 		default:
 			result.Outcome, result.Reason = task.Failed, oneLine(err)
 		}
+		result.Handle, result.Released = h.handle, h.released
 		h.removeFiles()
 		result.Log, result.LogSize = h.close()
 		result.Ended = time.Now()
@@ -63,6 +68,10 @@ type host struct {
 	worker  *Worker
 	attempt task.Attempt
 	sources map[string]*source.Source
+
+	handleMu sync.Mutex
+	handle   json.RawMessage // the last that was kept
+	released bool
 
 	filesMu sync.Mutex
 	files   []string // to remove at the end
@@ -83,7 +92,7 @@ func (h *host) act(ctx context.Context) (json.RawMessage, error) {
 	if err := action.Validate(); err != nil {
 		return nil, err
 	}
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil && h.attempt.Handle == nil {
 		return nil, err
 	}
 	return action.Run(ctx, h)

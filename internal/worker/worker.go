@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -42,6 +43,8 @@ type Config struct {
 	Guard *os.File
 	// Report is called once for each attempt, from any goroutine.
 	Report func(task.Result)
+	// Keep, if set, returns once an attempt's handle is durable.
+	Keep func(ctx context.Context, id task.ID, handle json.RawMessage) error
 	// Tap, if set, is asked at the first byte of an attempt's log for a writer
 	// to copy it to, which is closed before Report. A slow one slows the task.
 	Tap func(task.ID) io.WriteCloser
@@ -105,6 +108,9 @@ func (w *Worker) Start(a task.Attempt) {
 	}
 	ctx, stop := context.WithCancelCause(context.Background())
 	w.running[a.ID] = stop
+	if a.Unwanted {
+		stop(errStopped)
+	}
 	w.attempts.Go(func() {
 		w.run(ctx, a, func(result task.Result) {
 			stop(nil)
