@@ -160,14 +160,13 @@ func (m *member) bury(guard *worker.Guard) (buried bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if final && slices.ContainsFunc(workers, func(w engine.WorkerStatus) bool { return w.ID == m.id && w.Running > 0 }) {
-		err := revokeFinal(m.dir())
-		m.unborn = err == nil
-		return false, err
-	}
-	reason := fmt.Sprintf("the worker %s died%s", m.id, m.causeOfDeath())
-	if !final {
+	cause := m.causeOfDeath()
+	reason := fmt.Sprintf("the worker %s died%s", m.id, cause)
+	if !final || cause != "" {
 		m.config.Log.Warn(reason, "output", m.lastWords())
+	}
+	if final && slices.ContainsFunc(workers, func(w engine.WorkerStatus) bool { return w.ID == m.id && w.Running > 0 }) {
+		return false, nil
 	}
 	if err := m.engine.Gone(m.id, reason); err != nil {
 		return false, err

@@ -73,6 +73,7 @@ func (m *member) causeOfDeath() string {
 	if m.exit == nil {
 		return ""
 	}
+	defer func() { m.exit = nil }()
 	select {
 	case err := <-m.exit:
 		if err != nil {

@@ -37,7 +37,17 @@ type heldResult struct {
 	line   []byte
 }
 
+// createResults starts afresh, as the server has stored whatever an earlier
+// process left in the folder.
 func createResults(dir string) (*results, error) {
+	// Durably, or after a power cut the file would vouch for attempts it never saw.
+	err := os.Remove(filepath.Join(dir, finalFile))
+	if err == nil {
+		err = syncPath(dir)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	r := &results{dir: dir, held: map[task.ID]heldResult{}}
 	return r, r.rewrite(resultsFile)
 }
@@ -112,15 +122,6 @@ func readResults(dir string) (left []task.Result, final bool, err error) {
 		}
 	}
 	return left, final, nil
-}
-
-// revokeFinal must precede the start of another process in the same folder,
-// durably: after a power cut the file would vouch for attempts it never saw.
-func revokeFinal(dir string) error {
-	if err := os.Remove(filepath.Join(dir, finalFile)); err != nil {
-		return err
-	}
-	return syncPath(dir)
 }
 
 func syncPath(path string) error {
