@@ -89,9 +89,13 @@ func New(config Config) *Worker {
 // only because it is itself part of a task.
 func withheld(pair string) bool {
 	name, _, _ := strings.Cut(pair, "=")
-	name, ours := strings.CutPrefix(name, "SEALANE_")
-	return ours && (strings.HasPrefix(name, "SOURCE_") ||
-		slices.Contains([]string{"TOKEN", "KEY", "RUN", "TASK", "ATTEMPT", "TIME", "DATE", "OUTPUT"}, name))
+	switch name {
+	case "SEALANE_TOKEN", "SEALANE_KEY",
+		"SEALANE_RUN", "SEALANE_TASK", "SEALANE_ATTEMPT", "SEALANE_TIME", "SEALANE_DATE", "SEALANE_OUTPUT",
+		"SEALANE_VARIANT", "SEALANE_RUNNING", "SEALANE_SHARD", "SEALANE_SHARDS", "SEALANE_ITEM", "SEALANE_ITEMS":
+		return true
+	}
+	return false
 }
 
 // Start begins an attempt, unless it is already running. It does not block.
