@@ -95,7 +95,7 @@ func withheld(pair string) bool {
 		"SEALANE_VARIANT", "SEALANE_RUNNING", "SEALANE_SHARD", "SEALANE_SHARDS", "SEALANE_ITEM", "SEALANE_ITEMS":
 		return true
 	}
-	return false
+	return strings.HasPrefix(name, "SEALANE_SOURCE_")
 }
 
 // Start begins an attempt, unless it is already running. It does not block.
