@@ -99,7 +99,7 @@ func TestFailedCopyLeavesNoFolder(t *testing.T) {
 	r.serve()
 	r.must(r.Submit(r.newRun(run.Spec{ID: 1, Files: files})))
 	r.ends(1, run.Failed)
-	if reason := r.attempt(1, "work", 1).Reason; !strings.HasPrefix(reason, "prepare the run's files: ") {
+	if reason := r.firstAttempt(1, "work").Reason; !strings.HasPrefix(reason, "prepare the run's files: ") {
 		t.Error("the reason is", reason)
 	}
 	r.awaitFolders()

@@ -28,6 +28,15 @@ tasks:
       echo finished
 `
 
+// leaveBusy stops a server whose run 1 waits at its gate, and returns the worker.
+func (r *rig) leaveBusy() string {
+	r.serve()
+	defer r.stop()
+	r.submit(1)
+	r.reached("1")
+	return r.joined()
+}
+
 var errCommit = errors.New("the test failed this commit")
 
 func TestRestartsRunEveryTaskOnce(t *testing.T) {
@@ -87,7 +96,7 @@ tasks:
 		r.ends(id, run.Succeeded)
 		for name, lines := range map[string]int{"small": 10, "large": 10000, "last": 3000} {
 			want = append(want, fmt.Sprint(id, " ", name))
-			r.equal("a log", r.readLog(r.attempt(id, name, 1).Result), seq(lines))
+			r.equal("a log", r.readLog(r.firstAttempt(id, name).Result), seq(lines))
 		}
 	}
 	got := strings.Split(r.trace("ran"), "\n")
@@ -125,7 +134,7 @@ func TestBusyWorkerIsFoundAgain(t *testing.T) {
 	r.config.Slots = 2
 	r.serve()
 	r.reached("2")
-	r.equal("the second worker", r.attempt(2, "work", 1).Worker, r.attempt(1, "work", 1).Worker)
+	r.equal("the second worker", r.firstAttempt(2, "work").Worker, r.firstAttempt(1, "work").Worker)
 	r.open("1")
 	r.ends(1, run.Succeeded)
 	r.equal("what ran", r.trace("ran"), "1\n2")
@@ -140,7 +149,7 @@ func TestStartThatNeverArrivedSurvivesTheWorkersExit(t *testing.T) {
 	_ = r.Submit(r.newRun(run.Spec{ID: 1})) // stored, with its attempt, but never answered
 	r.stop()
 	r.awaitExit(id)
-	r.equal("the attempt's worker", r.attempt(1, "work", 1).Worker, id)
+	r.equal("the attempt's worker", r.firstAttempt(1, "work").Worker, id)
 
 	// Nor does it matter if the next process fails to start.
 	command := r.config.Command
@@ -171,9 +180,9 @@ func TestResultOutlivesItsWorker(t *testing.T) {
 
 	r.serve()
 	r.ends(1, run.Succeeded)
-	r.equal("its log", r.readLog(r.attempt(1, "work", 1).Result), "finished\n")
+	r.equal("its log", r.readLog(r.firstAttempt(1, "work").Result), "finished\n")
 	r.ends(2, run.Failed)
-	r.equal("the other's reason", r.attempt(2, "work", 1).Reason, "the worker "+id+" died")
+	r.equal("the other's reason", r.firstAttempt(2, "work").Reason, "the worker "+id+" died")
 	r.awaitBurial(id)
 }
 
@@ -193,29 +202,21 @@ func TestResultsOnDiskStayFew(t *testing.T) {
 
 func TestStopReachesAWorkerThatWasAway(t *testing.T) {
 	r := newRig(t, gated)
-	r.serve()
-	r.submit(1)
-	r.reached("1")
-	id := r.joined()
-	r.stop()
+	id := r.leaveBusy()
 	r.signal(id, syscall.SIGSTOP)
 
 	r.serve()
 	r.must(r.Change(1, func(s *run.State, now time.Time) error { return s.Cancel("enough", now) }))
-	r.equal("the outcome while it is silent", r.attempt(1, "work", 1).Outcome, task.Outcome(""))
+	r.equal("the outcome while it is silent", r.firstAttempt(1, "work").Outcome, task.Outcome(""))
 	r.signal(id, syscall.SIGCONT)
 	r.ends(1, run.Cancelled)
-	r.equal("the outcome", r.attempt(1, "work", 1).Outcome, task.Cancelled)
+	r.equal("the outcome", r.firstAttempt(1, "work").Outcome, task.Cancelled)
 }
 
 func TestIdleWorkerExitsAndLeavesItsResults(t *testing.T) {
 	r := newRig(t, gated)
 	r.config.Command[3] = "100ms"
-	r.serve()
-	r.submit(1)
-	r.reached("1")
-	id := r.joined()
-	r.stop()
+	id := r.leaveBusy()
 	r.open("1")
 	r.awaitExit(id)
 
@@ -228,11 +229,7 @@ func TestIdleWorkerExitsAndLeavesItsResults(t *testing.T) {
 func TestIdleWorkerExitsWithoutItsDataFolder(t *testing.T) {
 	r := newRig(t, gated)
 	r.config.Command[3] = "1h"
-	r.serve()
-	r.submit(1)
-	r.reached("1")
-	id := r.joined()
-	r.stop()
+	id := r.leaveBusy()
 	r.must(os.RemoveAll(r.config.Data))
 	r.open("1")
 	r.awaitExit(id)

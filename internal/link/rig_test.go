@@ -183,8 +183,8 @@ func locked[T any](r *rig, read func() T) T {
 
 func (r *rig) run(id int64) run.Run { return locked(r, func() run.Run { return r.runs[id] }) }
 
-func (r *rig) attempt(id int64, name string, number int) run.Attempt {
-	return locked(r, func() run.Attempt { return r.attempts[task.ID{Run: id, Task: name, Number: number}] })
+func (r *rig) firstAttempt(id int64, name string) run.Attempt {
+	return locked(r, func() run.Attempt { return r.attempts[task.ID{Run: id, Task: name, Number: 1}] })
 }
 
 func (r *rig) newRun(spec run.Spec) *run.State {

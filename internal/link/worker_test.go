@@ -39,7 +39,7 @@ tasks:
 	r.signal(id, syscall.SIGKILL)
 
 	r.ends(1, run.Succeeded)
-	first := r.attempt(1, "work", 1)
+	first := r.firstAttempt(1, "work")
 	r.equal("the outcome", first.Outcome, task.Lost)
 	r.equal("the reason", first.Reason, "the worker "+id+" died (signal: killed)")
 	r.awaitBurial(id)
@@ -47,11 +47,7 @@ tasks:
 
 func TestSilentWorkerIsRelievedButNeverGivenUp(t *testing.T) {
 	r := newRig(t, gated)
-	r.serve()
-	r.submit(1)
-	r.reached("1")
-	id := r.joined()
-	r.stop()
+	id := r.leaveBusy()
 	r.signal(id, syscall.SIGSTOP)
 
 	r.serve()
@@ -105,8 +101,8 @@ func TestDrain(t *testing.T) {
 
 			r.submit(2, 3)
 			r.reached("2")
-			r.equal("the worker of run 2", r.attempt(2, "work", 1).Worker, r.joined())
-			r.equal("the worker of run 3, while both slots are in use", r.attempt(3, "work", 1).Worker, "")
+			r.equal("the worker of run 2", r.firstAttempt(2, "work").Worker, r.joined())
+			r.equal("the worker of run 3, while both slots are in use", r.firstAttempt(3, "work").Worker, "")
 			r.open("1")
 			r.ends(1, run.Succeeded)
 			r.reached("3")
