@@ -10,8 +10,8 @@
 // files named below, and must send no further request after an order.
 //
 // A keeper lives entirely in this package's init. Go initialises a package as
-// soon as its imports are ready, so importing os or fmt here would make every
-// keeper pay for initialising much of the program.
+// soon as its imports are ready, so importing os, fmt or even strings here
+// would make every keeper pay for initialising much of the program.
 package keeper
 
 import (

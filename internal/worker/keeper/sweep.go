@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -134,15 +133,16 @@ func await(done func() bool, limit time.Duration, hurry <-chan struct{}) bool {
 	return true
 }
 
-func describe(members []Process) string {
+func describe(members []Process) (names string) {
 	const most = 5
-	var names []string
 	for i, p := range members {
 		if i == most {
-			names = append(names, "and "+strconv.Itoa(len(members)-most)+" more")
-			break
+			return names + " and " + strconv.Itoa(len(members)-most) + " more"
 		}
-		names = append(names, p.name+" (pid "+strconv.Itoa(p.PID)+")")
+		if i > 0 {
+			names += ", "
+		}
+		names += p.name + " (pid " + strconv.Itoa(p.PID) + ")"
 	}
-	return strings.Join(names, ", ")
+	return names
 }

@@ -3,7 +3,6 @@ package keeper
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 )
 
@@ -62,8 +61,11 @@ func readProcess(pid int, buffer []byte) (Process, bool) {
 
 	// See proc_pid_stat(5). The name, in brackets, may hold anything.
 	const state, parent, group, session, threads = 0, 1, 2, 3, 17
-	end := strings.LastIndexByte(stat, ')')
-	fields := strings.Fields(stat[end+1:])
+	end := len(stat)
+	for end > 0 && stat[end-1] != ')' {
+		end--
+	}
+	fields := split(stat[min(end+1, len(stat)):], ' ')
 	if len(fields) <= threads {
 		return Process{}, false
 	}
@@ -73,7 +75,7 @@ func readProcess(pid int, buffer []byte) (Process, bool) {
 	}
 	return Process{
 		PID: pid, Session: number(session), parent: number(parent), group: number(group),
-		name: stat[strings.IndexByte(stat, '(')+1 : end],
+		name: stat[len(before(stat, '('))+1 : end-1],
 		dead: fields[state] == "Z" && number(threads) <= 1, // the first thread can exit before the rest
 	}, true
 }

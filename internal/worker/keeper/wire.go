@@ -5,7 +5,6 @@ package keeper
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 )
 
@@ -33,7 +32,7 @@ func (r Request) Append(b []byte) []byte {
 }
 
 func decodeRequest(b []byte) Request {
-	fields := strings.Split(string(b[4:]), "\x00")
+	fields := split(string(b[4:]), 0)
 	next := func() (list []string) {
 		n, _ := strconv.Atoi(fields[0])
 		list, fields = fields[1:1+n], fields[1+n:]
@@ -98,7 +97,25 @@ func DecodeReply(b [ReplySize]byte) Reply {
 	return Reply{syscall.Errno(getUint32(b[:])), syscall.WaitStatus(getUint32(b[4:])), b[8] == 1}
 }
 
-// These stand in for encoding/binary, which would bring in reflect.
+// These four stand in for strings and encoding/binary; see the package comment.
+
+func before(s string, separator byte) string {
+	for i := range len(s) {
+		if s[i] == separator {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+func split(s string, separator byte) (parts []string) {
+	for s != "" {
+		part := before(s, separator)
+		parts, s = append(parts, part), s[min(len(part)+1, len(s)):]
+	}
+	return parts
+}
+
 func putUint32(b []byte, v uint32) {
 	b[0], b[1], b[2], b[3] = byte(v), byte(v>>8), byte(v>>16), byte(v>>24)
 }
@@ -112,17 +129,15 @@ func overlay(base, top []string) []string {
 	env := make([]string, 0, len(base)+len(top))
 	last := make(map[string]int, len(top))
 	for i, pair := range top {
-		name, _, _ := strings.Cut(pair, "=")
-		last[name] = i
+		last[before(pair, '=')] = i
 	}
 	for _, pair := range base {
-		name, _, _ := strings.Cut(pair, "=")
-		if _, replaced := last[name]; !replaced {
+		if _, replaced := last[before(pair, '=')]; !replaced {
 			env = append(env, pair)
 		}
 	}
 	for i, pair := range top {
-		if name, _, _ := strings.Cut(pair, "="); last[name] == i {
+		if last[before(pair, '=')] == i {
 			env = append(env, pair)
 		}
 	}
