@@ -143,7 +143,7 @@ func (k *keeper) obey() {
 	hurry := sync.OnceFunc(func() { close(k.hurry) })
 	for order := make([]byte, 1); ; {
 		n, err := syscall.Read(ordersFD, order)
-		if err == syscall.EINTR { //nolint:errorlint // syscall does not wrap
+		if err == syscall.EINTR {
 			continue
 		}
 		k.mu.Lock()

@@ -44,7 +44,12 @@ func (f Family) members() []Process {
 
 // extinct looks twice, since one look can miss a process that forks and exits.
 func (f Family) extinct() bool {
-	return len(living(f.members())) == 0 && len(living(f.members())) == 0
+	for range 2 {
+		if len(living(f.members())) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // A Sweep stops a family: SIGTERM, a grace, then SIGKILL until none is left.

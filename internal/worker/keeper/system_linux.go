@@ -19,7 +19,7 @@ func adoptOrphans() error {
 func nothingLeft(int) bool {
 	for {
 		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
-			return err == syscall.ECHILD //nolint:errorlint // syscall does not wrap
+			return err == syscall.ECHILD
 		}
 	}
 }
@@ -29,7 +29,7 @@ func processes() []Process {
 	if err != nil {
 		return nil
 	}
-	defer syscall.Close(dir) //nolint:errcheck // only read
+	defer syscall.Close(dir)
 	buffer := make([]byte, 16<<10)
 	var names []string
 	for {

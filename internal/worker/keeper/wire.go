@@ -53,7 +53,7 @@ func (r *receiver) receive() (request Request, log int, ok bool) {
 	message := r.data[:]
 	for have, size := 0, 4; have < size; {
 		n, controlSize, _, _, err := syscall.Recvmsg(requestsFD, message[have:], r.control[:], 0)
-		if err == syscall.EINTR { //nolint:errorlint // syscall does not wrap
+		if err == syscall.EINTR {
 			continue
 		}
 		if n <= 0 {

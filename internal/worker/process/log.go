@@ -36,7 +36,10 @@ func copyLog(log io.Writer, pipe *os.File, wait func()) {
 	})
 	c := copier{log: log}
 	raw, _ := pipe.SyscallConn() // fails only for a nil file
-	for !c.ended && raw.Read(c.copyOnce) == nil {
+	for !c.ended {
+		if raw.Read(c.copyOnce) != nil {
+			break
+		}
 	}
 	if watch.Stop() {
 		wait()
@@ -44,7 +47,10 @@ func copyLog(log io.Writer, pipe *os.File, wait func()) {
 	}
 	<-waited
 	_ = raw.Control(func(fd uintptr) {
-		for limit := c.copied + widePipe; !c.ended && c.copied < limit && c.copyOnce(fd); {
+		for limit := c.copied + widePipe; !c.ended && c.copied < limit; {
+			if !c.copyOnce(fd) {
+				break
+			}
 		}
 	})
 }
