@@ -8,17 +8,22 @@ import (
 	"testing"
 )
 
-var sharedMariaDB = sync.OnceValues(func() (*Server, error) {
+var sharedMariaDB = sync.OnceValues(StartMariaDB)
+
+// StartMariaDB starts a server of the caller's own, like that of [MariaDB].
+func StartMariaDB() (*Server, error) { return start(mariaDBRecipe()) }
+
+func mariaDBRecipe() recipe {
 	const options = ` --no-defaults --datadir="$PWD/data" --tmpdir="$PWD" --skip-name-resolve` +
 		` --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0 --debug-no-sync`
-	return start(recipe{
+	return recipe{
 		program: "mariadbd", usualFolders: "/usr/sbin",
 		create:     `mariadb-install-db` + options + ` --auth-root-authentication-method=normal --skip-test-db`,
 		serve:      `"$BIN/mariadbd"` + options + ` --bind-address=127.0.0.1 --port=$PORT --socket=socket --character-set-server=utf8mb4`,
 		stopSignal: "KILL",
 		ping:       awaitGreeting,
-	})
-})
+	}
+}
 
 // MariaDB returns the port on 127.0.0.1 of a server that lets root in without a
 // password. Tests share it, so each should create a database of its own.

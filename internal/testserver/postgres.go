@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	sharedPostgres = sync.OnceValues(func() (*Server, error) { return startPostgres("-c fsync=off") })
+	sharedPostgres = sync.OnceValues(func() (*Server, error) { return start(postgresRecipe("-c fsync=off")) })
 	databases      atomic.Int64
 )
 
@@ -37,16 +37,16 @@ func RestartPostgres(t testing.TB) {
 
 // StartPostgres starts a server of the caller's own, with PostgreSQL's default
 // settings: every commit is synced.
-func StartPostgres() (*Server, error) { return startPostgres("") }
+func StartPostgres() (*Server, error) { return start(postgresRecipe("")) }
 
-func startPostgres(options string) (*Server, error) {
-	return start(recipe{
+func postgresRecipe(options string) recipe {
+	return recipe{
 		program: "postgres", usualFolders: "/usr/lib/postgresql/*/bin",
 		create:     `"$BIN/initdb" -D data -U postgres -A trust -E UTF8 --no-sync`,
 		serve:      `"$BIN/postgres" -D data -h 127.0.0.1 -p $PORT -k '' ` + options,
 		stopSignal: "QUIT",
 		ping:       func(ctx context.Context, port int) error { return administer(ctx, port, "") },
-	})
+	}
 }
 
 // NewDatabase returns the URL of a new, empty database on a PostgreSQL server.

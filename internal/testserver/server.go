@@ -48,16 +48,18 @@ type recipe struct {
 	program, usualFolders string // what to look for, and where if it is not in PATH
 	create, serve         string
 	stopSignal            string
+	extraTime             time.Duration // to start in
 	ping                  func(ctx context.Context, port int) error
 }
 
 // A Server is a running database server.
 type Server struct {
-	Port   int
-	ping   func(ctx context.Context, port int) error
-	keeper *exec.Cmd
-	orders io.WriteCloser
-	lines  *bufio.Reader
+	Port     int
+	ping     func(ctx context.Context, port int) error
+	patience time.Duration
+	keeper   *exec.Cmd
+	orders   io.WriteCloser
+	lines    *bufio.Reader
 }
 
 func start(r recipe) (*Server, error) {
@@ -85,7 +87,7 @@ func start(r recipe) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(cmd.Dir))
 	}
-	s := &Server{Port: port, ping: r.ping, keeper: cmd, orders: orders, lines: bufio.NewReader(lines)}
+	s := &Server{Port: port, ping: r.ping, patience: startTimeout + r.extraTime, keeper: cmd, orders: orders, lines: bufio.NewReader(lines)}
 	if err := s.await(); err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("start %s: %w\n%s", program, err, complaints)
@@ -132,7 +134,7 @@ func (s *Server) await() error {
 	if _, err := s.lines.ReadString('\n'); err != nil {
 		return errors.New("its files could not be made")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), s.patience)
 	defer cancel()
 	for {
 		err := s.ping(ctx, s.Port)

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"reflect"
 
+	"modernc.org/libc"
 	_ "modernc.org/sqlite" // registers the driver
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/sealane-dev/sealane/internal/source"
 )
@@ -41,6 +44,31 @@ func Open(ctx context.Context, s *source.Source) (*sql.DB, error) {
 		return nil, errors.Join(fmt.Errorf("source %q: cannot open %s: %w", s.Name, s.Path, err), db.Close())
 	}
 	return db, nil
+}
+
+// Watch interrupts a connection's query when ctx ends, which the driver itself
+// does only until the first row. Call stop before closing the connection.
+func Watch(ctx context.Context, conn *sql.Conn) (stop func(), err error) {
+	var handle uintptr
+	err = conn.Raw(func(driverConn any) error {
+		handle = uintptr(reflect.ValueOf(driverConn).Elem().FieldByName("db").Uint()) // which the driver does not export
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	done := make(chan struct{})
+	prevent := context.AfterFunc(ctx, func() {
+		thread := libc.NewTLS()
+		defer thread.Close()
+		sqlite3.Xsqlite3_interrupt(thread, handle)
+		close(done)
+	})
+	return func() {
+		if !prevent() {
+			<-done
+		}
+	}, nil
 }
 
 func test(ctx context.Context, s *source.Source) (version string, err error) {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/sealane-dev/sealane/internal/workflow"
@@ -43,6 +45,21 @@ func (a *assertion) Visit(node *ast.Node) {
 	}
 }
 
+// compile declares every variable, so that a column may have a function's name, as count does.
+func (a *assertion) compile() error {
+	tree, err := parser.Parse(a.text)
+	if err != nil {
+		return err
+	}
+	ast.Walk(&tree.Node, a)
+	variables := types.Map{"args": types.Any}
+	for _, name := range a.names {
+		variables[name] = types.Any
+	}
+	a.program, err = expr.Compile(a.text, expr.Env(variables))
+	return err
+}
+
 type assertions struct {
 	list    []*assertion
 	args    map[string]any
@@ -53,9 +70,7 @@ func compileAssertions(texts []string) (*assertions, error) {
 	all := &assertions{}
 	for _, text := range texts {
 		a := &assertion{text: strings.TrimSpace(text)}
-		var err error
-		// The library's functions are not values, so that a column may be named count or max.
-		if a.program, err = expr.Compile(a.text, expr.Patch(a), expr.DisableBuiltin("now")); err != nil {
+		if err := a.compile(); err != nil {
 			return nil, fmt.Errorf("assert `%s`: %s", a.text, firstLine(err.Error()))
 		}
 		all.list = append(all.list, a)

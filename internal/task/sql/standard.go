@@ -4,11 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"io"
 	"strings"
-
-	"github.com/sealane-dev/sealane/internal/source"
-	"github.com/sealane-dev/sealane/internal/source/sqlite"
 )
 
 // A standardSession is a connection through database/sql.
@@ -25,14 +21,6 @@ func newStandardSession(ctx context.Context, db *sql.DB, kindOf func(string) cel
 		return nil, errors.Join(err, db.Close())
 	}
 	return &standardSession{db, conn, kindOf}, nil
-}
-
-func connectSQLite(ctx context.Context, s *source.Source, _ io.Writer) (session, error) {
-	db, err := sqlite.Open(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	return newStandardSession(ctx, db, func(string) cellKind { return binaryCell }) // only blobs come as bytes
 }
 
 func (s *standardSession) close() {
