@@ -95,9 +95,9 @@ func TestParallelStepsJoinInTheOrderGiven(t *testing.T) {
 
 func TestShards(t *testing.T) {
 	// Earlier shards end later. A zero marks where each one ends.
-	mark := func(_ context.Context, shard []int) ([]int, error) {
+	mark := func(ctx context.Context, shard []int) ([]int, error) {
 		time.Sleep(time.Duration(6-shard[0]) * time.Second)
-		return append(shard, 0), nil
+		return append(shard, 0), ctx.Err()
 	}
 	for _, c := range []struct {
 		split    sealane.Split
