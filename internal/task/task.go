@@ -71,6 +71,10 @@ type Host interface {
 	// standard input and its output in the log. It returns once the process and
 	// all its descendants are gone; a failure of the process is an [*ExitError].
 	Exec(ctx context.Context, argv ...string) error
+	// ExecTo is Exec with the process's output in out, and not in the log.
+	ExecTo(ctx context.Context, out io.Writer, argv ...string) error
+	// Env returns the attempt's own variables, as NAME=value; later ones win.
+	Env() []string
 	// TempFile writes a private file that is removed when the attempt ends.
 	TempFile(name string, content []byte) (path string, err error)
 	// Output returns what processes wrote to the file SEALANE_OUTPUT, as a JSON

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -115,7 +116,11 @@ func (h *host) Path(ctx context.Context, name string) (string, error) {
 	return absolute(filepath.Join(dir, name)), nil
 }
 
-func (h *host) Exec(ctx context.Context, argv ...string) error {
+func (h *host) Env() []string { return h.attempt.Env }
+
+func (h *host) Exec(ctx context.Context, argv ...string) error { return h.ExecTo(ctx, h, argv...) }
+
+func (h *host) ExecTo(ctx context.Context, out io.Writer, argv ...string) error {
 	dir, err := h.Path(ctx, ".")
 	if err != nil {
 		return err
@@ -125,7 +130,7 @@ func (h *host) Exec(ctx context.Context, argv ...string) error {
 		return err
 	}
 	env := slices.Concat(h.attempt.Env, []string{"PWD=" + dir, "SEALANE_OUTPUT=" + output})
-	return h.worker.processes.Run(ctx, process.Command{Args: argv, Dir: dir, Env: env, Log: &h.log})
+	return h.worker.processes.Run(ctx, process.Command{Args: argv, Dir: dir, Env: env, Log: out})
 }
 
 func (h *host) offerOutput() (path string, err error) {

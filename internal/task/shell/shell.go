@@ -23,14 +23,14 @@ type action struct {
 }
 
 func (a *action) Validate() error {
-	_, err := a.interpreter()
+	_, err := Interpreter(a.Script)
 	return err
 }
 
 // Run starts the interpreter itself rather than executing the file, which
 // fails on a noexec mount, and with ETXTBSY while a fork still holds it open.
 func (a *action) Run(ctx context.Context, host task.Host) (json.RawMessage, error) {
-	interpreter, err := a.interpreter()
+	interpreter, err := Interpreter(a.Script)
 	if err != nil {
 		return nil, err
 	}
@@ -43,10 +43,10 @@ func (a *action) Run(ctx context.Context, host task.Host) (json.RawMessage, erro
 	return output, cmp.Or(failure, err)
 }
 
-// interpreter reads the #! line as Linux does: a program, then at most one
+// Interpreter reads a script's #! line as Linux does: a program, then at most one
 // argument, which may hold spaces.
-func (a *action) interpreter() ([]string, error) {
-	line, _, _ := strings.Cut(a.Script, "\n")
+func Interpreter(script string) ([]string, error) {
+	line, _, _ := strings.Cut(script, "\n")
 	line, ok := strings.CutPrefix(line, "#!")
 	if !ok {
 		return []string{"bash", "-euo", "pipefail"}, nil
