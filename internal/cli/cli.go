@@ -19,9 +19,13 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/task/exec"
+	"github.com/sealane-dev/sealane/internal/task/http"
+	"github.com/sealane-dev/sealane/internal/task/lindorm"
 	"github.com/sealane-dev/sealane/internal/task/python"
 	"github.com/sealane-dev/sealane/internal/task/shell"
+	"github.com/sealane-dev/sealane/internal/task/spark"
 	"github.com/sealane-dev/sealane/internal/task/sql"
+	"github.com/sealane-dev/sealane/internal/task/ssh"
 	"github.com/sealane-dev/sealane/internal/task/testsource"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -32,6 +36,10 @@ func taskTypes() task.Types {
 		exec.Type,
 		python.Type,
 		sql.Type,
+		http.Type,
+		lindorm.Type,
+		spark.Type,
+		ssh.Type,
 		testsource.Type,
 	)
 }

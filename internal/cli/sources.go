@@ -13,9 +13,13 @@ import (
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/source/hive"
+	"github.com/sealane-dev/sealane/internal/source/lts"
 	"github.com/sealane-dev/sealane/internal/source/mysql"
 	"github.com/sealane-dev/sealane/internal/source/postgres"
+	"github.com/sealane-dev/sealane/internal/source/spark"
 	"github.com/sealane-dev/sealane/internal/source/sqlite"
+	"github.com/sealane-dev/sealane/internal/source/ssh"
+	"github.com/sealane-dev/sealane/internal/source/web"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
@@ -25,6 +29,10 @@ func sourceKinds() source.Kinds {
 		postgres.Kind,
 		sqlite.Kind,
 		hive.Kind,
+		web.Kind,
+		lts.Kind,
+		spark.Kind,
+		ssh.Kind,
 	}
 }
 
