@@ -58,8 +58,14 @@ func newProgress(out *os.File, state *run.State) *progress {
 		p.states, p.counts, p.active = map[string]run.Phase{}, stateCounts{}, map[string]run.Task{}
 	}
 	for t := range state.Tasks {
-		p.width = max(p.width, min(len(t.Name), 24))
 		p.track(t)
+	}
+	for _, t := range state.Graph().Workflow.Tasks {
+		width := len(t.Name)
+		if t.Shards != nil {
+			width += len("[99]")
+		}
+		p.width = max(p.width, min(width, 24))
 	}
 	go p.print()
 	return p
