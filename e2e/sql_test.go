@@ -183,11 +183,18 @@ func TestSQLStopsOnTheServer(t *testing.T) {
 			}
 			b.sql(0, c.running, "assert: row_count == 0")
 			b.write("w.yaml", fmt.Sprintf("tasks: {q: {sql: {source: db, query: %q}}}", c.long))
+			running := func() bool { return strings.Contains(b.sql(0, c.running, "").stderr, "(1 row)") }
 			p := b.start("run", "w.yaml")
-			b.await("the query", func() bool { return strings.Contains(b.sql(0, c.running, "").stderr, "(1 row)") })
+			b.await("the query", running)
 			p.signal(syscall.SIGINT)
 			p.wait(1).shows("the statement was stopped on the server")
 			b.sql(0, c.running, "assert: row_count == 0")
+			if kind == "postgres" {
+				p = b.start("run", "w.yaml")
+				b.await("the query", running)
+				p.signal(syscall.SIGKILL)
+				b.await("the query's end", func() bool { return !running() })
+			}
 		})
 	}
 }

@@ -38,8 +38,11 @@ const cancelPatience = 10 * time.Second
 // [Connect]. With them, a query whose context ends is cancelled on the server.
 func Config(s *source.Source) (*pgx.ConnConfig, error) {
 	// The URL given to the driver, which quotes it in errors, has no password.
-	// The defaults keep the worker's own ~/.pgpass and PGSSLMODE out of it.
-	options := url.Values{"passfile": {""}, "sslmode": {"prefer"}, "application_name": {"sealane"}, "client_encoding": {"UTF8"}}
+	// The defaults keep the worker's own passwords and certificate out of it.
+	options := url.Values{
+		"passfile": {""}, "sslcert": {""}, "sslkey": {""},
+		"sslmode": {"prefer"}, "application_name": {"sealane"}, "client_encoding": {"UTF8"},
+	}
 	for name, value := range s.Options {
 		options.Set(name, value)
 	}

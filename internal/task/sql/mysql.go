@@ -14,9 +14,6 @@ import (
 	"github.com/sealane-dev/sealane/internal/source/mysql"
 )
 
-// stopPatience is how long a server has to confirm that a statement has stopped.
-const stopPatience = 10 * time.Second
-
 // A mysqlSession is always a new connection, as the driver cannot reset one.
 type mysqlSession struct {
 	*standardSession

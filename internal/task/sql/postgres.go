@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -42,7 +43,18 @@ func connectPostgres(ctx context.Context, s *source.Source, log io.Writer) (sess
 		return nil, err
 	}
 	p.conn = conn.PgConn()
+	_ = p.prepare(ctx) // a server on Windows refuses, and a broken connection shows at the first statement
 	return p, nil
+}
+
+// prepare has the server stop a statement whose worker has died, as it can
+// from version 14. On any version, it finds out whether the connection works.
+func (p *postgresSession) prepare(ctx context.Context) error {
+	major, _, _ := strings.Cut(p.conn.ParameterStatus("server_version"), ".")
+	if version, _ := strconv.Atoi(major); version < 14 {
+		return p.command(ctx, "")
+	}
+	return p.command(ctx, "SET client_connection_check_interval = '500ms'")
 }
 
 func (p *postgresSession) close() {

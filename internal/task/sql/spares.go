@@ -57,7 +57,7 @@ func (l *spareList) any(url string) *postgresSession {
 // take returns a connection that was made with this URL and still answers, or nil.
 func (l *spareList) take(ctx context.Context, url string) *postgresSession {
 	p := l.any(url)
-	if p != nil && p.command(ctx, "") != nil {
+	if p != nil && p.prepare(ctx) != nil {
 		p.hangUp()
 		return nil
 	}

@@ -157,7 +157,7 @@ func (n *nesting) see(token string, compound bool) {
 	case ")":
 		n.brackets--
 	}
-	if !compound || n.brackets > 0 || previous == "." || previous == "@" || previous == "end" && token != ";" && token != "end" {
+	if !compound || n.brackets > 0 || previous == "." || previous == "@" || previous == "end" && token == "case" {
 		return
 	}
 	push := func(block string) { n.blocks = append(n.blocks, block) }

@@ -109,8 +109,10 @@ func (a *action) run(ctx context.Context, host task.Host) (json.RawMessage, erro
 	}
 	defer conn.close()
 
-	if err := a.control(ctx, conn, db.begin); err != nil {
-		return nil, err
+	if a.Transaction {
+		if _, err := conn.run(ctx, statement{text: db.begin}, nil); err != nil {
+			return nil, fmt.Errorf("begin a transaction: %w", err)
+		}
 	}
 	for _, statement := range script {
 		fmt.Fprintf(host, "line %d: %s\n", statement.line, statement.title())
@@ -122,8 +124,8 @@ func (a *action) run(ctx context.Context, host task.Host) (json.RawMessage, erro
 		out.endStatement(changed, time.Since(started))
 	}
 	output, err := out.finish()
-	if err == nil {
-		err = a.control(ctx, conn, "COMMIT")
+	if err == nil && a.Transaction {
+		err = commit(ctx, conn)
 	}
 	if err != nil {
 		return nil, err
@@ -131,13 +133,19 @@ func (a *action) run(ctx context.Context, host task.Host) (json.RawMessage, erro
 	return output, out.publish()
 }
 
-// control begins or commits the task's transaction, if it has one.
-func (a *action) control(ctx context.Context, conn session, command string) error {
-	if !a.Transaction {
-		return nil
+// stopPatience is how long a server has to stop a statement, or to finish a commit.
+const stopPatience = 10 * time.Second
+
+// commit is slow to give up once it has begun, as nobody would know its outcome.
+func commit(ctx context.Context, conn session) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	if _, err := conn.run(ctx, statement{text: command}, nil); err != nil {
-		return fmt.Errorf("%s: %w", command, err)
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopPatience, cancel) })()
+	if _, err := conn.run(patient, statement{text: "COMMIT"}, nil); err != nil {
+		return fmt.Errorf("commit: %w", err)
 	}
 	return nil
 }
