@@ -48,6 +48,7 @@ type recipe struct {
 	program, usualFolders string // what to look for, and where if it is not in PATH
 	create, serve         string
 	stopSignal            string
+	keepRoot              bool
 	extraTime             time.Duration // to start in
 	ping                  func(ctx context.Context, port int) error
 }
@@ -81,7 +82,7 @@ func start(r recipe) (*Server, error) {
 	}
 	orders, inErr := cmd.StdinPipe()
 	lines, outErr := cmd.StdoutPipe()
-	if err = errors.Join(inErr, outErr, dropRoot(cmd)); err == nil {
+	if err = errors.Join(inErr, outErr, dropRoot(cmd, r)); err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -115,8 +116,8 @@ func freePort() (int, error) {
 }
 
 // dropRoot hands the command and its folder to nobody, for servers refuse root.
-func dropRoot(cmd *exec.Cmd) error {
-	if os.Getuid() != 0 {
+func dropRoot(cmd *exec.Cmd, r recipe) error {
+	if os.Getuid() != 0 || r.keepRoot {
 		return nil
 	}
 	nobody, err := user.Lookup("nobody")

@@ -21,15 +21,17 @@ var sharedSparkThrift = sync.OnceValues(func() (*Server, error) {
 			` --hiveconf hive.server2.thrift.bind.host=127.0.0.1 --hiveconf hive.server2.thrift.port=$PORT --hiveconf hive.exec.scratchdir="$PWD/scratch"`,
 		stopSignal: "KILL",
 		extraTime:  4 * time.Minute,
-		ping: func(ctx context.Context, port int) error {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		},
+		ping:       knock,
 	})
 })
+
+func knock(ctx context.Context, port int) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
 
 // SparkThrift returns the port on 127.0.0.1 of a Spark Thrift server that lets
 // anyone in, and runs one Spark task at a time. Spark is found by SPARK_HOME.

@@ -109,33 +109,39 @@ type call struct {
 	last   *scope // the latest reply
 }
 
-func (a *action) Run(ctx context.Context, host task.Host) (_ json.RawMessage, err error) {
-	c, outputs := &call{action: a, host: host}, map[string]any{}
+func (a *action) Run(ctx context.Context, host task.Host) (output json.RawMessage, err error) {
+	c := &call{action: a, host: host}
 	if c.client, err = web.NewClient(host.Source(a.Source)); err != nil {
 		return nil, err
 	}
-	switch {
-	case a.Poll != nil:
-		job := remote.Job{Pace: a.Poll.Pace, Submit: c.submit, Poll: c.poll, Stop: a.Cancel.Stopper(c.client, a.Args)}
-		outputs[jobID], err = job.Run(ctx, host)
-	case a.repeatable():
-		err = c.fetch(ctx)
-	default:
-		err = remote.Once(ctx, host, func() error { return c.accept(a.Submit(ctx, c.client, a.Args, a.Status)) })
+	if a.Poll != nil {
+		id, err := remote.Job{Pace: a.Poll.Pace, Submit: c.submit, Poll: c.poll, Stop: a.Cancel.Stopper(c.client, a.Args)}.Run(ctx, host)
+		if err != nil {
+			return nil, err
+		}
+		return c.outputs(map[string]any{jobID: id})
 	}
-	if err != nil {
-		return nil, err
+	take := func(reply *web.Reply, err error) error {
+		if err = c.accept(reply, err); err == nil {
+			output, err = c.outputs(map[string]any{})
+		}
+		return err
 	}
-	return c.outputs(outputs)
+	if a.repeatable() {
+		err = take(c.fetch(ctx))
+	} else {
+		err = remote.Once(ctx, host, func() error { return take(a.Submit(ctx, c.client, a.Args, a.Status)) })
+	}
+	return output, err
 }
 
-func (c *call) fetch(ctx context.Context) error {
+func (c *call) fetch(ctx context.Context) (*web.Reply, error) {
 	wantsRedirect := slices.ContainsFunc(c.Status, func(code int) bool { return code/100 == 3 })
 	reply, err := c.send(ctx, c.client, c.Args, "", c.follows() && !wantsRedirect)
 	if err == nil {
 		err = checkStatus(reply, c.Status)
 	}
-	return c.accept(reply, err)
+	return reply, err
 }
 
 // accept takes a false assertion as the service's refusal. One that cannot be

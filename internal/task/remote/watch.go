@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// pollTime keeps one poll that hangs from hiding the job's end for good.
+	pollTime = 10 * time.Minute
 	// stopTime is how long a job has to be seen stopped.
 	stopTime = time.Minute
 	// fenceTime is how long a server that is away may hold up a stop.
@@ -33,7 +35,7 @@ func (w *watcher) watch(ctx context.Context) error {
 	var failing time.Time // since when
 	for ; ctx.Err() == nil; pause(ctx, w.interval()) {
 		asked := time.Now()
-		bounded, cancel := context.WithTimeout(ctx, patience)
+		bounded, cancel := context.WithTimeout(ctx, pollTime)
 		status, err := w.poll(bounded)
 		cancel()
 		switch {

@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sealane-dev/sealane/internal/testserver"
+)
+
+// retriedLoad would submit again if anything could make it.
+const retriedLoad = `
+tasks:
+  load:
+    retry: 3
+    lindorm_bulkload: {source: lts, odps: o, lindorm: l, reader: {table: t}, writer: {lindormTable: w}, interval: 10ms}
+`
+
+func ltsBox(t *testing.T) (*box, *testserver.LTS) {
+	b, lts := newBox(t), testserver.NewLTS(t)
+	b.env = append(b.env, "SEALANE_SOURCE_LTS="+lts.URL)
+	b.write("load.yaml", retriedLoad)
+	return b, lts
+}
+
+func (b *box) wantLoads(lts *testserver.LTS, want int) {
+	b.t.Helper()
+	if got := len(lts.Loads()); got != want {
+		b.t.Errorf("LTS was given %d loads, want %d", got, want)
+	}
+}
+
+func TestBulkLoadExample(t *testing.T) {
+	b, lts := ltsBox(t)
+	lts.SetState("SUCCESS")
+	b.run(0, "run", b.inRepository("examples/bulk-load"), "--param", "instance=ld-1", "--date", "2025-02-12").shows("Job proc-91-1: SUCCESS")
+	if reader := lts.Loads()[0].Get("readerConfig"); !strings.Contains(reader, `"partition":["pt=20250212"]`) {
+		t.Errorf("the reader is %s", reader)
+	}
+}
+
+func TestResumeTakesOverABulkLoad(t *testing.T) {
+	for name, edit := range map[string]string{"as it was": "", "with another task": "  after: {needs: [load], noop: {}}\n"} {
+		t.Run(name, func(t *testing.T) {
+			b, lts := ltsBox(t)
+			first := b.start("run", "load.yaml")
+			first.awaitOutput("RUNNING")
+			first.signal(syscall.SIGKILL)
+			first.wait(killed)
+
+			lts.SetState("SUCCESS")
+			b.write("load.yaml", retriedLoad+edit)
+			b.run(0, "run", "load.yaml", "--resume").shows("Took over job proc-91-1")
+			b.wantLoads(lts, 1)
+		})
+	}
+}
+
+func TestInterruptedBulkLoadSaysItGoesOn(t *testing.T) {
+	b, lts := ltsBox(t)
+	first := b.start("run", "load.yaml")
+	first.awaitOutput("RUNNING")
+	first.signal(syscall.SIGINT)
+	first.wait(1).shows("may still be running: job proc-91-1")
+	lts.SetState("SUCCESS")
+	b.run(0, "run", "load.yaml", "--resume")
+	b.wantLoads(lts, 1)
+}
+
+func TestBulkLoadWhoseIDNeverArrived(t *testing.T) {
+	b, lts := ltsBox(t)
+	lts.Accepted = func(r *http.Request) {
+		if len(lts.Loads()) == 1 {
+			<-r.Context().Done()
+		}
+	}
+	first := b.start("run", "load.yaml")
+	b.await("the submission", func() bool { return len(lts.Loads()) == 1 })
+	first.signal(syscall.SIGKILL)
+	first.wait(killed)
+
+	lts.SetState("SUCCESS")
+	b.run(1, "run", "load.yaml", "--resume", "--json").shows("the outcome is unknown").reports("failed: load=failed/2")
+	b.wantLoads(lts, 1)
+	b.run(0, "run", "load.yaml", "--resume") // by someone who has now been told
+	b.wantLoads(lts, 2)
+}
