@@ -88,7 +88,7 @@ tasks:
       echo $SEALANE_ITEM >> trace
       if [[ $SEALANE_SHARD/$SEALANE_ATTEMPT == 3/1 ]]; then echo stuck; sleep 600; fi`)
 	p := b.start("run", "w.yaml")
-	p.awaitOutput(`^copy\[3\] \| stuck$`)
+	p.awaitOutput(`^copy\[3\] +\| stuck$`)
 	p.signal(syscall.SIGKILL)
 	p.wait(killed)
 	b.run(0, "run", "w.yaml", "--resume", "--json").reports("succeeded: copy=succeeded/5")
