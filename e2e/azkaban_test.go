@@ -58,8 +58,8 @@ func TestBadZipRunsNothing(t *testing.T) {
 	job := "type=command\ncommand=sh -c \"echo yes > " + b.path("ran") + `"`
 	b.zip("escape.zip", map[string]string{"a.job": job, "../outside": "text"})
 	b.run(2, "run", "escape.zip").shows(`^escape.zip.*\.\./outside`)
-	b.zip("unknown.zip", map[string]string{"start.job": job, "end.job": "type=noop\ndependencies=strat"})
-	b.run(2, "run", "unknown.zip").shows(`^unknown.zip/end.job:2:.*"strat".*"start"`)
+	b.zip("unknown.zip", map[string]string{"start.job": job, "end.job": "type=noop\ndependencies=starrt"})
+	b.run(2, "run", "unknown.zip").shows(`^unknown.zip/end.job:2:.*"starrt".*"start"`)
 	b.write("cut.zip", b.read("unknown.zip")[:40])
 	b.run(2, "run", "cut.zip").shows(`^cut.zip.*not a whole zip`)
 	b.wantFile("ran", "")

@@ -121,9 +121,9 @@ func TestRunGoesOnWhenItsReaderLeaves(t *testing.T) {
 
 func TestInterruptGivesGraceAndASecondEndsIt(t *testing.T) {
 	b := newBox(t)
-	b.write("w.yaml", `tasks: {stubborn: {shell: "trap 'echo cleaning up' TERM; echo $$ > pids; while :; do sleep 600 & wait || :; done"}}`)
+	b.write("w.yaml", `tasks: {stubborn: {shell: "trap 'echo cleaning up' TERM; echo pid $$; while :; do sleep 600 & wait || :; done"}}`)
 	p := b.start("run", "w.yaml")
-	pids := b.awaitFile("pids")
+	pids := p.awaitOutput(`\| pid (\d+)$`)[1]
 	p.signalGroup(syscall.SIGINT)
 	p.awaitOutput(`\| cleaning up$`)
 	p.signalGroup(syscall.SIGINT)

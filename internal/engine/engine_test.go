@@ -30,7 +30,7 @@ func TestNothingHappensBeforeItsCommit(t *testing.T) {
 		r.expect()
 		equal(r, "acknowledgements before the commit", len(answers), 0)
 		verdicts <- nil
-		<-answers
+		r.must(<-answers)
 		r.expect("w starts b")
 
 		go r.cancel(1)
