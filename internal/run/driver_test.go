@@ -75,6 +75,9 @@ func begin(s *run.State, slots int, now time.Time) (begun []run.Attempt) {
 				variant = v.Name
 			}
 		}
+		if work.Remote != nil {
+			variant = work.Remote.Variant
+		}
 		if s.CanBegin(work) {
 			begun = append(begun, s.Begin(work, "worker", variant, now))
 		}

@@ -24,6 +24,8 @@ import (
 //	start [slots=N] [only=(TASKS)] [with-needs]   a new run of the YAML below it
 //	succeeded|failed|timed_out|cancelled|lost TASK [shard=N] [attempt=N]
 //	                                              a result, with any output below it
+//	                                              and with released if it clears the handle
+//	keep TASK [shard=N] [attempt=N]               the handle below it
 //	advance by=DURATION
 //	pause, resume, cancel, retry, rerun [TASKS], mark TASK
 //	continue                                      a new run that keeps this one's successes
@@ -61,6 +63,12 @@ func (s *story) play(t *testing.T, d *datadriven.TestData) string {
 		if a.Variant != "" {
 			line += " variant=" + a.Variant
 		}
+		if handle := s.state.Handle(a.ID); handle != nil {
+			line += " handle=" + string(handle)
+		}
+		if s.state.MustStop(a.ID) {
+			line += " unwanted"
+		}
 		if scope, err := s.state.Scope(a.ID); err != nil {
 			t.Fatal(err)
 		} else if a.ID.Shard > 0 {
@@ -92,12 +100,15 @@ func (s *story) apply(t *testing.T, d *datadriven.TestData) error {
 		spec := s.state.Run().Spec
 		spec.ID, spec.Continues = spec.ID+1, spec.ID
 		s.state, s.journal = run.Continue(s.state.Graph(), spec, s.journal.records()), newJournal()
-	case "succeeded", "failed", "timed_out", "cancelled", "lost":
+	case "succeeded", "failed", "timed_out", "cancelled", "lost", "keep":
 		id := task.ID{Task: words[0]}
 		d.MaybeScanArgs(t, "shard", &id.Shard)
 		id.Run, id.Number = s.state.Run().ID, s.journal.tasks[id].Attempts
 		d.MaybeScanArgs(t, "attempt", &id.Number)
-		if !s.state.Finish(task.Result{ID: id, Outcome: task.Outcome(d.Cmd), Output: json.RawMessage(d.Input)}, s.now) {
+		if d.Cmd == "keep" {
+			return s.state.Keep(id, json.RawMessage(d.Input))
+		}
+		if !s.state.Finish(task.Result{ID: id, Outcome: task.Outcome(d.Cmd), Output: json.RawMessage(d.Input), Released: d.HasArg("released")}, s.now) {
 			return errors.New("that attempt is not running")
 		}
 	case "advance":
