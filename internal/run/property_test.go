@@ -159,7 +159,11 @@ func (w *world) result() {
 		Output:  json.RawMessage(`{"n":"` + strings.Repeat("x", w.IntN(4)) + `"}`),
 	}
 	w.now = w.now.Add(time.Millisecond)
-	w.note("%s %v", result.Outcome, result.ID)
+	if result.Released = w.IntN(6) == 0; w.IntN(4) == 0 {
+		w.note("keep %v", result.ID)
+		_ = w.state.Keep(result.ID, result.Output) // refused if it has ended in this turn
+	}
+	w.note("%s %v, released %t", result.Outcome, result.ID, result.Released)
 	w.state.Finish(result, w.now)
 	w.want(!w.state.Finish(result, w.now), "a result counted twice")
 }
@@ -236,7 +240,7 @@ func (w *world) checkStart(id, key task.ID) {
 	w.want(!w.used[id], "attempt %v began twice", id)
 	w.used[id] = true
 	w.want(!w.done[key], "%v runs again after its success", id)
-	w.want(w.journal.run.State == run.Running && w.journal.run.Stopping == "", "%v began in a run that is %+v", id, w.journal.run)
+	w.want(w.journal.run.State == run.Running && (w.journal.run.Stopping == "" || w.state.Handle(id) != nil), "%v began in a run that is %+v", id, w.journal.run)
 	_, err := w.state.Scope(id)
 	w.want(err == nil, "%v has no scope: %v", id, err)
 	i, _ := w.graph.Find(id.Task)
