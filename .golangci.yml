@@ -24,6 +24,7 @@ linters:
             - github.com/sealane-dev/sealane/internal/schedule
             - github.com/sealane-dev/sealane/internal/workflow
             - github.com/sealane-dev/sealane/internal/task$
+            - github.com/sealane-dev/sealane/internal/heap
             - github.com/sealane-dev/sealane/internal/source$
           deny: [*project, *io]
         tier-3:
@@ -38,19 +39,24 @@ linters:
             - github.com/sealane-dev/sealane/internal/store$
           deny: [*project]
         tier-4:
-          files: ["**/internal/**", "!**/internal/control/**", "!**/internal/api/**", "!**/internal/cli/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/control/**", "!**/internal/api/**", "!**/internal/server/**", "!**/internal/cli/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/sealane-dev/sealane/internal/control, desc: a package never imports from a later tier}
             - &api {pkg: github.com/sealane-dev/sealane/internal/api, desc: a package never imports from a later tier}
+            - &server {pkg: github.com/sealane-dev/sealane/internal/server, desc: a package never imports from a later tier}
             - &cli {pkg: github.com/sealane-dev/sealane/internal/cli, desc: a package never imports from a later tier}
             - &library {pkg: github.com/sealane-dev/sealane$, desc: a package never imports from a later tier}
         tier-5:
           files: ["**/internal/control/**", "!$test"]
           list-mode: lax
-          deny: [*api, *cli, *library]
+          deny: [*api, *server, *cli, *library]
         tier-6:
           files: ["**/internal/api/**", "!$test"]
+          list-mode: lax
+          deny: [*server, *cli, *library]
+        tier-6-server:
+          files: ["**/internal/server/**", "!$test"]
           list-mode: lax
           deny: [*cli, *library]
 

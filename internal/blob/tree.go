@@ -62,8 +62,8 @@ func (d Dir) Tree(hash string) (Tree, error) {
 	return tree, json.Unmarshal(text, &tree)
 }
 
-// CopyTree writes a tree's files under a folder. They are copies, so that a
-// task that changes one changes nothing else.
+// CopyTree writes a tree's files under a folder, in place of any there. They are
+// copies, so that a task that changes one changes nothing else.
 func (d Dir) CopyTree(hash, folder string) error {
 	tree, err := d.Tree(hash)
 	if err != nil {
@@ -83,7 +83,7 @@ func (d Dir) copyFile(file File, to string) error {
 		return err
 	}
 	defer from.Close()
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.RemoveAll(to)); err != nil {
 		return err
 	}
 	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode())

@@ -69,6 +69,19 @@ func (c *Control) workflow(ctx context.Context, actor Actor, r right, ref Ref) (
 	return p, w, err
 }
 
+// narrow is for lists of a workflow's things or, with less of ref given, of a
+// project's or everyone's.
+func (c *Control) narrow(ctx context.Context, actor Actor, ref Ref) (p store.Project, w store.Workflow, err error) {
+	switch {
+	case ref.Workflow != "":
+		return c.workflow(ctx, actor, view, ref)
+	case ref.Project != "":
+		p, err = c.project(ctx, actor, view, ref.Project)
+		return p, w, err
+	}
+	return p, w, actor.may(view, 0)
+}
+
 func (c *Control) run(ctx context.Context, actor Actor, r right, id int64) (store.Run, error) {
 	record, err := c.store.Run(ctx, id)
 	if denied := actor.may(r, record.Project); denied != nil {

@@ -61,6 +61,7 @@ func (c *Control) Apply(ctx context.Context, actor Actor, project string, fsys f
 		}
 		return fail(Conflict, "nothing was applied:%s", listed(a.result.Refusals, func(why string) string { return why }))
 	})
+	a.result.Warnings = append(a.result.Warnings, a.warnings...)
 	return a.result, err
 }
 
@@ -131,14 +132,14 @@ func (a *applier) applySettings(read *format.Project) error {
 		if err != nil {
 			return as(Invalid, err)
 		}
-		wanted = store.Settings{Inherited: target.Inherited, Params: target.Params}
+		wanted = store.Settings{Inherited: target.Inherited, Params: target.Params, NoSchedules: target.NoSchedules}
 	} else if a.Partial || p.AppliedSettings.Equal(wanted) {
 		return nil // the files have never had a say in them
 	}
 	if a.result.Settings = !p.Settings.Equal(wanted); a.result.Settings && !p.Settings.Equal(p.AppliedSettings) {
 		a.overwrite("%s changed the project's settings", p.UpdatedBy)
 	}
-	p.Settings, p.AppliedSettings = wanted, wanted
+	p.Settings, p.AppliedSettings, a.settingsChanged = wanted, wanted, a.result.Settings
 	return nil
 }
 

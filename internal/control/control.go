@@ -10,11 +10,14 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sealane-dev/sealane/internal/blob"
 	"github.com/sealane-dev/sealane/internal/engine"
@@ -45,9 +48,13 @@ type Control struct {
 	graphs      graphCache
 	lastRun     atomic.Int64
 	// runLocks keep two requests from reopening one run, or using one key.
-	runLocks lockTable
-	events   hub
-	setup    setupLink
+	runLocks  lockTable
+	events    hub
+	holder    *holder
+	faults    *mailbox[error] // after which memory may no longer match the store
+	scheduler *scheduler
+	notices   *mailbox[struct{}] // told when there are some
+	setup     setupLink
 }
 
 // Open loads the runs that are in progress. They go on when the caller serves.
@@ -68,7 +75,12 @@ func Open(ctx context.Context, config Config) (*Control, error) {
 			return nil, fmt.Errorf("restore run %d: %w", record.ID, err)
 		}
 	}
-	c.engine = engine.New(engine.Config{Journal: c.store, Clock: config.Clock, Observe: c.observe}, states...)
+	pools, err := c.store.Pools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.holder, c.scheduler, c.notices, c.faults = newHolder(c), newScheduler(c), newMailbox[struct{}](), newMailbox[error]()
+	c.engine = engine.New(engine.Config{Journal: journal{c}, Holder: c.holder, Pools: pools, Clock: config.Clock, Observe: c.observe}, states...)
 	return c, nil
 }
 
@@ -77,10 +89,27 @@ var livePhases = []run.Phase{run.Queued, run.Running, run.Paused}
 // Engine is for workers to join.
 func (c *Control) Engine() *engine.Engine { return c.engine }
 
-// Serve returns when ctx ends, or with the error of a commit that failed.
+// Serve returns when ctx ends, or with the error of a commit or read that failed.
 func (c *Control) Serve(ctx context.Context) error {
 	defer c.events.close()
-	return c.engine.Serve(ctx)
+	c.notices.post(struct{}{})
+	parts, partsCtx := errgroup.WithContext(ctx)
+	for _, serve := range []func(context.Context) error{
+		c.engine.Serve, c.holder.serve, c.scheduler.loadAll, c.scheduler.serve,
+		func(ctx context.Context) error { return c.notices.serve(ctx, c.react) },
+		func(ctx context.Context) error {
+			return c.faults.serve(ctx, func(_ context.Context, errs []error) error { return errors.Join(errs...) })
+		},
+	} {
+		parts.Go(func() error {
+			// Only the part that stopped the others knows why.
+			if err := serve(partsCtx); !errors.Is(err, engine.ErrStopped) && ctx.Err() == nil {
+				return err
+			}
+			return nil
+		})
+	}
+	return parts.Wait()
 }
 
 func (c *Control) observe(changes []run.Changes) {
@@ -89,6 +118,7 @@ func (c *Control) observe(changes []run.Changes) {
 			c.config.Succeeded(r.ID)
 		}
 	}
+	c.holder.observe(changes)
 	c.events.publish(changes)
 }
 

@@ -11,7 +11,8 @@ import (
 )
 
 // Export returns a function that writes a project as a zip: its files and the
-// latest text of each workflow, byte for byte as they were saved.
+// latest text of each workflow, byte for byte as they were saved. They lie in
+// one folder, since that is what reading a zip takes away.
 func (c *Control) Export(ctx context.Context, actor Actor, project string) (write func(io.Writer) error, err error) {
 	c.definitions.Lock()
 	defer c.definitions.Unlock()
@@ -32,7 +33,7 @@ func (c *Control) Export(ctx context.Context, actor Actor, project string) (writ
 	return func(out io.Writer) error {
 		archive := zip.NewWriter(out)
 		for _, name := range slices.Sorted(maps.Keys(files)) {
-			header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: p.Updated}
+			header := &zip.FileHeader{Name: "project/" + name, Method: zip.Deflate, Modified: p.Updated}
 			header.SetMode(files[name].Mode())
 			if err := c.addToZip(archive, header, files[name].Hash); err != nil {
 				return err

@@ -33,11 +33,19 @@ func (c *Control) definition(ctx context.Context, hash string, inherited workflo
 	if err != nil {
 		return nil, err
 	}
+	d, err := compile(written, uses, inherited)
+	if err != nil {
+		return nil, err
+	}
+	return c.graphs.share(key, d), nil
+}
+
+func compile(written *workflow.Workflow, uses []workflow.Use, inherited workflow.Inherited) (*definition, error) {
 	graph, problems := workflow.Compile(written.Inherit(inherited))
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	return c.graphs.share(key, &definition{written, uses, graph}), nil
+	return &definition{written, uses, graph}, nil
 }
 
 // share returns the definition under a key, which is offered unless there is one.

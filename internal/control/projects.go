@@ -37,7 +37,7 @@ func (c *Control) CreateProject(ctx context.Context, actor Actor, name string, c
 		} else if !created {
 			return fail(Conflict, "there is a project %q already; choose another name", name)
 		}
-		return r.changeProject(ctx, change)
+		return r.changeProject(change)
 	})
 	if err != nil {
 		return store.Project{}, err
@@ -67,35 +67,21 @@ func (r *revision) openProject(ctx context.Context, name string) (created bool, 
 
 // UpdateProject changes a project. Runs that exist keep the settings they began with.
 func (c *Control) UpdateProject(ctx context.Context, actor Actor, name string, change ProjectChange) (store.Project, error) {
-	if err := c.revise(ctx, actor, name, func(r *revision) error { return r.changeProject(ctx, change) }); err != nil {
+	if err := c.revise(ctx, actor, name, func(r *revision) error { return r.changeProject(change) }); err != nil {
 		return store.Project{}, err
 	}
 	return c.Project(ctx, actor, name)
 }
 
-func (r *revision) changeProject(ctx context.Context, change ProjectChange) error {
+func (r *revision) changeProject(change ProjectChange) error {
 	r.projectChanged = true
 	if change.Description != nil {
 		r.project.Description = *change.Description
 	}
-	if change.Settings == nil {
-		return nil
+	if change.Settings != nil {
+		r.project.Settings, r.settingsChanged = *change.Settings, true
 	}
-	r.project.Settings = *change.Settings
-	if err := change.Settings.Check().Err(); err != nil {
-		return err
-	}
-	workflows, err := r.store.AllWorkflows(ctx, r.project.ID)
-	for _, w := range workflows {
-		if err != nil || w.Released == 0 {
-			continue
-		}
-		var d *definition
-		if _, d, err = r.version(ctx, w, w.Released, workflow.Inherited{}); err == nil {
-			err = checkInheritance(d.written, change.Settings.Inherited)
-		}
-	}
-	return err
+	return r.project.Settings.Check().Err()
 }
 
 // DeleteProject archives a project that has no workflows left. Its history stays.

@@ -34,6 +34,13 @@ func (c *Control) MarkTask(ctx context.Context, actor Actor, id int64, name stri
 	return c.changeRun(ctx, actor, id, func(s *run.State, now time.Time) error { return s.Mark(name, "marked by "+actor.Name, now) })
 }
 
+// Decide approves or rejects a task that waits for a person.
+func (c *Control) Decide(ctx context.Context, actor Actor, id int64, name string, approved bool, comment string) (Run, error) {
+	verdict := map[bool]string{true: "approved", false: "rejected"}[approved]
+	reason := strings.TrimSuffix(verdict+" by "+actor.Name+": "+comment, ": ")
+	return c.changeRun(ctx, actor, id, func(s *run.State, now time.Time) error { return s.Decide(name, approved, reason, now) })
+}
+
 // RetryRun runs again what did not succeed. With latest, and if another version
 // is released, a new run of that version takes over what is unchanged.
 func (c *Control) RetryRun(ctx context.Context, actor Actor, id int64, latest bool) (Run, error) {
@@ -77,7 +84,7 @@ func (c *Control) changeRun(ctx context.Context, actor Actor, id int64, apply ev
 	return c.Run(ctx, actor, id)
 }
 
-func (c *Control) reopen(ctx context.Context, id int64, apply event) error {
+func (c *Control) reopen(ctx context.Context, id int64, apply event, writes ...store.Write) error {
 	record, err := c.store.Run(ctx, id)
 	if err = cmp.Or(err, c.checkLast(ctx, id)); err != nil {
 		return err
@@ -89,7 +96,7 @@ func (c *Control) reopen(ctx context.Context, id int64, apply event) error {
 	if err := apply(state, c.config.Clock.Now()); err != nil {
 		return err
 	}
-	return c.engine.Submit(state)
+	return c.engine.Submit(state, writes...)
 }
 
 // checkLast refuses to go on with a run twice, which would do its work twice.
@@ -127,11 +134,12 @@ func (c *Control) repeat(ctx context.Context, actor Actor, id int64, latest bool
 	if err != nil {
 		return Run{}, err
 	}
-	next, d, err := c.newRun(ctx, actor, p, w, Start{Request: run.Request{Params: released.written.Declared(record.Params), Tasks: record.Only}})
+	next, d, err := c.newRun(ctx, actor, p, w, Start{Request: run.Request{Params: released.written.Declared(record.Params), Tasks: record.Only, At: record.Time.Format(time.RFC3339)}})
 	if err != nil {
 		return Run{}, err
 	}
-	next.Time, next.Date, next.Continues = record.Time, record.Date, id
+	next.Time, next.Date, next.Period, next.Continues = record.Time, record.Date, record.Period, id
+	next.Cause, next.Backfill, next.Priority = record.Cause, record.Backfill, record.Priority
 	roots, err := again(d.graph)
 	if err != nil {
 		return Run{}, as(Invalid, err)

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -28,6 +27,14 @@ type revision struct {
 	newGraphs      []*store.Graph
 	versions       []store.Version
 	workflows      []store.Workflow // each at most once
+	drafts         map[int64]draft  // of the new versions, by workflow
+
+	// What bears on releases, besides the workflows that are put.
+	settingsChanged bool
+	retimed         []store.Workflow
+	editSchedules   func([]store.Schedule) ([]store.Schedule, error)
+	after           map[string]store.Workflow // all of those, by name
+	warnings        workflow.Problems
 }
 
 // revise makes a change to a project that the actor may edit.
@@ -44,17 +51,22 @@ func (c *Control) revise(ctx context.Context, actor Actor, project string, chang
 func (c *Control) reviseWith(ctx context.Context, actor Actor, change func(*revision) error) error {
 	c.definitions.Lock()
 	defer c.definitions.Unlock()
-	r := &revision{Control: c, actor: actor, now: c.config.Clock.Now(), batch: c.blobs.NewBatch(), trees: map[string]blob.Tree{}}
+	r := &revision{Control: c, actor: actor, now: c.config.Clock.Now(), batch: c.blobs.NewBatch(), trees: map[string]blob.Tree{}, drafts: map[int64]draft{}}
 	defer r.batch.Discard()
-	if err := change(r); err != nil || r.dryRun {
+	if err := change(r); err != nil {
 		return err
 	}
-	return r.commit(ctx)
+	releases, err := r.releases(ctx)
+	if err != nil || r.dryRun {
+		return err
+	}
+	// Once begun it is seen through, or alarms that it took down would stay so.
+	return r.commit(context.WithoutCancel(ctx), releases)
 }
 
 // commit stores what nothing refers to yet, in short pieces, and then makes it
 // all visible at once.
-func (r *revision) commit(ctx context.Context) error {
+func (r *revision) commit(ctx context.Context, releases []release) error {
 	if err := r.batch.Commit(); err != nil {
 		return err
 	}
@@ -72,7 +84,37 @@ func (r *revision) commit(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.engine.Write(last...)
+	if err := r.publish(ctx, releases, last); err != nil {
+		r.faults.post(err)
+		return err
+	}
+	return nil
+}
+
+// publish makes the last commit, with the schedules that follow from it.
+func (r *revision) publish(ctx context.Context, releases []release, last []store.Write) error {
+	var timed []int64
+	changed := map[int64]bool{}
+	for _, next := range releases {
+		if changed[next.workflow.ID] = true; len(next.before)+len(next.schedules) == 0 {
+			continue
+		}
+		writes, err := r.retime(ctx, next)
+		if err != nil {
+			return err
+		}
+		last, timed = append(last, writes...), append(timed, next.workflow.ID)
+	}
+	if err := r.engine.Write(last...); err != nil {
+		return err
+	}
+	r.holder.redefined(changed)
+	for _, id := range timed {
+		if err := r.scheduler.load(ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // put stores a changed workflow.
@@ -94,6 +136,7 @@ func (r *revision) newWorkflow(ctx context.Context, name string) (w store.Workfl
 type draft struct {
 	store.Content
 	written *workflow.Workflow
+	uses    []workflow.Use
 	rows    *store.Graph
 }
 
@@ -101,24 +144,13 @@ type draft struct {
 // content is complete but for its graph.
 func (r *revision) newDraft(written *workflow.Workflow, content store.Content) (draft, error) {
 	files, err := r.tree(content.Files)
-	if err = cmp.Or(err, checkInheritance(written, r.project.Settings.Inherited)); err != nil {
+	if err != nil {
 		return draft{}, err
 	}
-	rows := store.NewGraph(written, written.Uses(content.Dir, func(name string) bool { return files[name].Hash != "" }))
+	uses := written.Uses(content.Dir, func(name string) bool { return files[name].Hash != "" })
+	rows := store.NewGraph(written, uses)
 	content.Graph = rows.Hash
-	return draft{content, written, rows}, nil
-}
-
-// checkInheritance finds what is wrong only with a project's defaults, such as
-// one that names a parameter which the workflow lacks.
-func checkInheritance(written *workflow.Workflow, inherited workflow.Inherited) error {
-	if inherited.IsZero() {
-		return nil
-	}
-	if _, problems := workflow.Compile(written.Inherit(inherited)); problems.Err() != nil {
-		return fail(Invalid, "workflow %q does not fit the project's settings: %v", written.Name, problems)
-	}
-	return nil
+	return draft{content, written, uses, rows}, nil
 }
 
 // A Note is kept with the versions that a change adds.
@@ -135,6 +167,7 @@ func (r *revision) addVersion(w *store.Workflow, latest store.Content, d draft, 
 		return false
 	}
 	w.Latest++
+	r.drafts[w.ID] = d
 	r.newGraphs = append(r.newGraphs, d.rows)
 	r.versions = append(r.versions, store.Version{
 		Workflow: w.ID, Number: w.Latest, Content: d.Content, Author: r.actor.Name, Created: r.now, Message: note.Message, Commit: note.Commit,

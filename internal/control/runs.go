@@ -10,6 +10,8 @@ import (
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/schedule"
 	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 // A Run is a run on a server, as users see it.
@@ -20,6 +22,12 @@ type Run struct {
 	Newer     int       `json:"newer_release,omitempty" doc:"The released version, if it is newer than the run's."`
 	Continues int64     `json:"continues,omitempty" doc:"The run whose successes it kept."`
 	Actor     string    `json:"actor" doc:"Who or what started it."`
+	Cause     run.Cause `json:"cause" enum:"manual,schedule,backfill,call,after,webhook,mark"`
+	Caller    *task.ID  `json:"caller,omitempty" doc:"The attempt that called it."`
+	Backfill  int64     `json:"backfill,omitempty"`
+	Priority  int       `json:"priority,omitempty"`
+	Counts    bool      `json:"counts" doc:"It stands for its business date, so waits go by it."`
+	Stale     bool      `json:"stale,omitempty" doc:"A business date that it waited for has been run again since."`
 	Submitted time.Time `json:"submitted"`
 }
 
@@ -36,7 +44,12 @@ func (c *Control) StartRun(ctx context.Context, actor Actor, ref Ref, start Star
 	if err != nil {
 		return Run{}, err
 	}
+	return c.start(ctx, actor, p, w, start, run.ByHand)
+}
+
+func (c *Control) start(ctx context.Context, actor Actor, p store.Project, w store.Workflow, start Start, cause run.Cause) (Run, error) {
 	if start.Key != "" {
+		start.Key = "key " + start.Key // apart from those of calls
 		defer c.runLocks.lock(w.ID, start.Key)()
 		if first, err := c.store.RunByKey(ctx, w.ID, start.Key); !errors.Is(err, store.ErrNotFound) {
 			return describe(first, p, w), err
@@ -46,33 +59,49 @@ func (c *Control) StartRun(ctx context.Context, actor Actor, ref Ref, start Star
 	if err != nil {
 		return Run{}, err
 	}
+	record.Cause = cause
 	return describe(record, p, w), c.engine.Submit(run.New(d.graph, record.Spec), store.AddRun(record))
+}
+
+func checkStartable(w store.Workflow, version int) error {
+	switch {
+	case w.Archived:
+		return checkCurrent(w)
+	case !w.Enabled:
+		return fail(Conflict, "workflow %q is disabled; enable it first", w.Name)
+	case w.Released == 0 && version == 0:
+		return fail(Conflict, "workflow %q is offline; release it, or try its latest version with --version %d", w.Name, w.Latest)
+	}
+	return nil
 }
 
 // newRun checks a start, and returns its record.
 func (c *Control) newRun(ctx context.Context, actor Actor, p store.Project, w store.Workflow, start Start) (store.Run, *definition, error) {
-	switch {
-	case w.Archived:
-		return store.Run{}, nil, checkCurrent(w)
-	case !w.Enabled:
-		return store.Run{}, nil, fail(Conflict, "workflow %q is disabled; enable it first", w.Name)
-	case w.Released == 0 && start.Version == 0:
-		return store.Run{}, nil, fail(Conflict, "workflow %q is offline; release it, or try its latest version with --version %d", w.Name, w.Latest)
+	schedules, err := c.store.Schedules(ctx, w.ID)
+	if err = cmp.Or(err, checkStartable(w, start.Version)); err != nil {
+		return store.Run{}, nil, err
 	}
-	v, d, err := c.version(ctx, w, cmp.Or(start.Version, w.Released), p.Settings.Inherited)
+	inherited := inheritance(p, schedules)
+	v, d, err := c.version(ctx, w, cmp.Or(start.Version, w.Released), inherited)
 	if err != nil {
 		return store.Run{}, nil, err
 	}
-	now := c.config.Clock.Now()
-	spec, err := start.Spec(d.graph, p.Settings.Params, now)
+	spec, err := start.Spec(d.graph, p.Settings.Params, c.config.Clock.Now())
 	if err != nil {
 		return store.Run{}, nil, as(Invalid, err)
 	}
-	spec.ID, spec.Project, spec.Workflow, spec.Files, spec.Dir = c.lastRun.Add(1), p.ID, w.ID, v.Files, v.Dir
+	record := c.record(spec, w, v, inherited, d.graph, actor.Name)
+	record.Key = start.Key
+	return record, d, nil
+}
+
+// record gives a run its ID, and pins all that it runs with.
+func (c *Control) record(spec run.Spec, w store.Workflow, v store.Version, inherited workflow.Inherited, g *workflow.Graph, actor string) store.Run {
+	spec.ID, spec.Project, spec.Workflow, spec.Files, spec.Dir = c.lastRun.Add(1), w.Project, w.ID, v.Files, v.Dir
 	return store.Run{
 		Run:     run.Run{Spec: spec, State: run.Queued},
-		Version: v.Number, Inherited: p.Settings.Inherited, Zone: d.graph.Zone.String(), Actor: actor.Name, Key: start.Key, Submitted: now,
-	}, d, nil
+		Version: v.Number, Inherited: inherited, Zone: g.Zone.String(), Actor: actor, Submitted: c.config.Clock.Now(),
+	}
 }
 
 func describe(record store.Run, p store.Project, w store.Workflow) Run {
@@ -83,6 +112,7 @@ func describe(record store.Run, p store.Project, w store.Workflow) Run {
 	r := Run{
 		Report: record.Report(w.Name, zone), Project: p.Name, Version: record.Version,
 		Continues: record.Continues, Actor: record.Actor, Submitted: record.Submitted.In(zone),
+		Cause: record.Cause, Caller: record.Caller, Backfill: record.Backfill, Priority: record.Priority, Counts: record.Period != "", Stale: record.Stale,
 	}
 	if w.Released > record.Version {
 		r.Newer = w.Released
@@ -129,7 +159,8 @@ func (c *Control) Run(ctx context.Context, actor Actor, id int64) (Run, error) {
 	tasks, tasksErr := c.store.Tasks(ctx, id)
 	p, w, err := c.owners(ctx, record)
 	r := describe(record, p, w)
-	r.Tasks = run.Restore(d.graph, record.Run, tasks, nil).Report().Tasks
+	report := run.Restore(d.graph, record.Run, tasks, nil).Report()
+	r.Tasks, r.Outputs = report.Tasks, report.Outputs
 	return r, cmp.Or(err, tasksErr)
 }
 
@@ -161,14 +192,7 @@ type RunQuery struct {
 
 // Runs lists runs without their tasks, the newest first.
 func (c *Control) Runs(ctx context.Context, actor Actor, query RunQuery) (Page[Run], error) {
-	var p store.Project
-	var w store.Workflow
-	err := actor.may(view, 0)
-	if query.Workflow != "" {
-		p, w, err = c.workflow(ctx, actor, view, Ref{query.Project, query.Workflow})
-	} else if query.Project != "" {
-		p, err = c.project(ctx, actor, view, query.Project)
-	}
+	p, w, err := c.narrow(ctx, actor, Ref{query.Project, query.Workflow})
 	if err != nil {
 		return Page[Run]{}, err
 	}

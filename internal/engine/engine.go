@@ -49,6 +49,8 @@ func (SystemClock) After(d time.Duration) <-chan time.Time { return time.After(d
 type Config struct {
 	Journal Journal // nil keeps nothing
 	Clock   Clock
+	Holder  Holder         // needed if any task is a wait, approval or call
+	Pools   map[string]int // their sizes; nil where there is no server to say
 	// Source returns the URL of a run's source, or says why the run cannot have
 	// it. It is called on the loop at each dispatch, so it must not block.
 	Source func(spec run.Spec, name string) (url string, err error)
@@ -75,28 +77,38 @@ type Engine struct {
 	stopped chan struct{}
 
 	// The rest belongs to the loop.
-	now     time.Time
-	runs    map[int64]*liveRun
-	ready   heap.Heap[*liveRun] // those that may have queued work, oldest first
-	timers  heap.Heap[timer]
-	workers []*worker
-	running map[task.ID]assignment
+	now          time.Time
+	runs         map[int64]*liveRun
+	queue        queue
+	gates        map[int64]*gate // by workflow
+	pools        map[string]*pool
+	waitingPools []*pool
+	timers       heap.Heap[timer]
+	workers      []*worker
+	running      map[task.ID]assignment
 	picking
+
+	// What this turn has yet to look at.
+	unsettled, newlyLined []*liveRun
+	dueGates              []*gate
 
 	// What this turn will commit, and then do.
 	touched []*liveRun
 	writes  []store.Write
 	starts  []start
+	holds   []Held
 	answers []func()
 }
 
 type liveRun struct {
-	*run.State // nil once it has ended
-	id         int64
-	env        []string  // the variables that all its attempts get
-	wake       time.Time // its earliest entry in timers
-	touched    bool
-	ready      bool
+	*run.State    // nil once it has ended
+	spec          run.Spec
+	env           []string  // the variables that all its attempts get
+	wake          time.Time // its earliest entry in timers
+	touched       bool
+	unsettled     bool
+	queued        bool // it is in the queue for slots
+	placed, lined bool // it has a place under its workflow's limit, or is in line for one
 }
 
 type timer struct {
@@ -112,19 +124,37 @@ func New(config Config, restored ...*run.State) *Engine {
 		arrived: make(chan struct{}, 1),
 		stopped: make(chan struct{}),
 		runs:    map[int64]*liveRun{},
-		ready:   heap.New(func(a, b *liveRun) bool { return a.id < b.id }),
+		queue:   queue{shares: map[int64]*share{}, lanes: map[laneKey]*lane{}},
+		gates:   map[int64]*gate{},
+		pools:   map[string]*pool{},
 		timers:  heap.New(func(a, b timer) bool { return a.at.Before(b.at) }),
 		running: map[task.ID]assignment{},
 		picking: newPicking(config.Clock.Now()),
 	}
+	for name, size := range config.Pools {
+		p := e.pool(name)
+		p.size, p.known = size, true
+	}
+	e.now = config.Clock.Now()
 	for _, state := range restored {
-		r := e.admit(state)
-		for _, a := range state.Running() {
-			e.assign(r, a, e.worker(a.Worker))
-			r.Note(a.ID, silence(a.Worker))
-		}
+		e.restore(e.admit(state))
 	}
 	return e
+}
+
+func (e *Engine) restore(r *liveRun) {
+	for _, a := range r.Running() {
+		if r.node(a.ID).Held() {
+			if e.hold(r, a.ID); r.MustStop(a.ID) {
+				e.answers = append(e.answers, func() { e.config.Holder.Drop(a.ID) })
+			}
+			continue
+		}
+		e.assign(r, a, e.worker(a.Worker))
+		if r.Note(a.ID, silence(a.Worker)); !r.placed && r.spec.Workflow != 0 {
+			e.gate(r).place(r)
+		}
+	}
 }
 
 // maxNap bounds a wait, as timers miss changes to the wall clock and time suspended.
@@ -197,12 +227,21 @@ func (e *Engine) request(event func() error) error {
 // Submit hands over a new or reopened run, and commits writes with its changes.
 // The state is the engine's until the run ends.
 func (e *Engine) Submit(state *run.State, writes ...store.Write) error {
+	return e.SubmitAll([]*run.State{state}, writes...)
+}
+
+// SubmitAll is [Engine.Submit] for any number of runs, in one commit.
+func (e *Engine) SubmitAll(states []*run.State, writes ...store.Write) error {
 	return e.request(func() error {
-		if id := state.Run().ID; e.runs[id] != nil {
-			return fmt.Errorf("run %d is already in progress", id)
+		for _, state := range states {
+			if id := state.Run().ID; e.runs[id] != nil {
+				return fmt.Errorf("run %d is already in progress", id)
+			}
 		}
 		e.writes = append(e.writes, writes...)
-		e.admit(state)
+		for _, state := range states {
+			e.overflow(e.admit(state))
+		}
 		return nil
 	})
 }
@@ -228,8 +267,8 @@ func (e *Engine) Write(writes ...store.Write) error {
 }
 
 func (e *Engine) admit(state *run.State) *liveRun {
-	r := &liveRun{State: state, id: state.Run().ID}
-	e.runs[r.id] = r
+	r := &liveRun{State: state, spec: state.Run().Spec}
+	e.runs[r.spec.ID] = r
 	e.touch(r)
 	return r
 }
@@ -240,17 +279,14 @@ func (e *Engine) touch(r *liveRun) {
 		r.touched = true
 		e.touched = append(e.touched, r)
 	}
-	if !r.ready {
-		r.ready = true
-		e.ready.Push(r)
+	if !r.unsettled {
+		r.unsettled = true
+		e.unsettled = append(e.unsettled, r)
 	}
 }
 
-// tick starts queued runs and wakes those that are due.
+// tick wakes the runs that are due.
 func (e *Engine) tick() {
-	for _, r := range e.touched {
-		r.Start(e.now)
-	}
 	for e.timers.Len() > 0 && !e.timers.First().at.After(e.now) {
 		if due := e.timers.Pop(); due.run.State != nil && due.at.Equal(due.run.wake) {
 			due.run.wake = time.Time{}
@@ -281,7 +317,7 @@ func (e *Engine) commit(ctx context.Context) error {
 			e.timers.Push(timer{wake, r})
 		}
 		if r.Run().State.Ended() {
-			delete(e.runs, r.id)
+			delete(e.runs, r.spec.ID)
 			r.State = nil
 		}
 	}
@@ -294,10 +330,15 @@ func (e *Engine) commit(ctx context.Context) error {
 	for _, s := range e.starts {
 		s.dispatcher.Start(s.attempt)
 	}
+	for _, held := range e.holds {
+		e.config.Holder.Hold(held)
+	}
 	for i := range changes {
 		for _, id := range changes[i].Stops {
 			if a, running := e.running[id]; running && a.worker.dispatcher != nil {
 				a.worker.dispatcher.Stop(id)
+			} else if n, _ := changes[i].Graph.Find(id.Task); changes[i].Graph.Nodes[n].Held() {
+				e.config.Holder.Drop(id)
 			}
 		}
 	}
@@ -307,7 +348,8 @@ func (e *Engine) commit(ctx context.Context) error {
 	for _, answer := range e.answers {
 		answer()
 	}
-	e.touched, e.writes, e.starts, e.answers = emptied(e.touched), emptied(e.writes), emptied(e.starts), emptied(e.answers)
+	e.touched, e.writes = emptied(e.touched), emptied(e.writes)
+	e.starts, e.holds, e.answers = emptied(e.starts), emptied(e.holds), emptied(e.answers)
 	return nil
 }
 

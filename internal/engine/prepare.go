@@ -29,7 +29,7 @@ func findVariant(n *workflow.Node, name string) *workflow.Variant {
 // attempt or probe. It gives the same again after a restart.
 func (r *liveRun) prepare(id task.ID, variant string, running int) (task.Attempt, error) {
 	n, w, spec := r.node(id), r.Graph().Workflow, r.Run().Spec
-	a := task.Attempt{ID: id, Action: n.Action, Variant: variant, Files: spec.Files}
+	a := task.Attempt{ID: id, Action: n.Action, Variant: variant, Files: spec.Files, Continues: spec.Continues}
 	if timeout := n.Effective.Timeout; timeout != nil {
 		a.Timeout = time.Duration(*timeout)
 	}
@@ -104,7 +104,7 @@ func (r *liveRun) variables(id task.ID, scope *workflow.Scope) []string {
 				r.env = append(r.env, p.Name+"="+r.Run().Params[p.Name])
 			}
 		}
-		r.env = append(r.env, "SEALANE_RUN="+strconv.FormatInt(r.id, 10), "SEALANE_TIME="+scope.Run.Time, "SEALANE_DATE="+scope.Run.Date)
+		r.env = append(r.env, "SEALANE_RUN="+strconv.FormatInt(r.spec.ID, 10), "SEALANE_TIME="+scope.Run.Time, "SEALANE_DATE="+scope.Run.Date)
 	}
 	env := append(slices.Clip(r.env), "SEALANE_TASK="+id.Task, "SEALANE_ATTEMPT="+strconv.Itoa(max(id.Number, 0)))
 	if shard := scope.Shard; id.Shard > 0 {

@@ -110,9 +110,7 @@ func (e *Engine) advance(p *picker) {
 			e.explain(p)
 			return
 		default:
-			r.Begin(work, "", "", e.now)
-			r.Finish(task.Result{ID: work.ID, Outcome: task.Overloaded, Reason: loads}, e.now)
-			e.touch(r)
+			e.refuse(r, work, task.Overloaded, loads)
 		}
 	}
 }

@@ -32,6 +32,8 @@ type assignment struct {
 	worker  *worker
 	variant string
 	counter counter // where its variant's attempts are counted
+	pool    *pool
+	weight  int
 	picker  *picker // for a probe, who is waiting for the answer
 }
 
@@ -181,92 +183,4 @@ func (e *Engine) Workers() ([]WorkerStatus, error) {
 		return nil, err
 	}
 	return list, nil
-}
-
-// dispatch gives queued work to workers until one or the other runs out.
-func (e *Engine) dispatch() {
-	e.advancePickers()
-	for e.ready.Len() > 0 {
-		r, w := e.ready.First(), e.freeWorker()
-		if r.State != nil && w == nil {
-			return
-		}
-		var work run.Work
-		found := false
-		if r.State != nil {
-			work, found = r.Take()
-		}
-		switch {
-		case !found:
-			e.ready.Pop().ready = false
-		case !r.CanBegin(work):
-		case work.Remote != nil:
-			e.begin(r, work, w, work.Remote.Variant)
-		case len(work.Node.Variants) > 0:
-			e.lineUp(r, work)
-		default:
-			e.begin(r, work, w, "")
-		}
-	}
-}
-
-// freeWorker returns the one with the most free slots, or nil.
-func (e *Engine) freeWorker() *worker {
-	var best *worker
-	most := 0
-	for _, w := range e.workers {
-		if free := w.slots - w.busy; w.dispatcher != nil && free > most {
-			best, most = w, free
-		}
-	}
-	return best
-}
-
-func (e *Engine) begin(r *liveRun, work run.Work, w *worker, variant string) {
-	e.touch(r)
-	e.send(e.assign(r, r.Begin(work, w.id, variant, e.now), w), work.ID)
-}
-
-func (e *Engine) assign(r *liveRun, attempt run.Attempt, w *worker) assignment {
-	a := assignment{run: r, worker: w, variant: attempt.Variant}
-	if a.variant != "" {
-		a.counter = r.counter(r.node(attempt.ID), a.variant)
-		e.inUse[a.counter]++
-	}
-	w.busy++
-	e.running[attempt.ID] = a
-	return a
-}
-
-// send has an attempt started after the commit, or fails it if its
-// placeholders cannot be filled in.
-func (e *Engine) send(a assignment, id task.ID) {
-	attempt, err := a.run.prepare(id, a.variant, e.inUse[a.counter])
-	if err == nil {
-		err = e.addSources(a.run, &attempt)
-	}
-	if err != nil {
-		e.finish(task.Result{ID: id, Outcome: task.Failed, Reason: err.Error()})
-		return
-	}
-	attempt.Handle, attempt.Unwanted = a.run.Handle(id), a.run.MustStop(id)
-	e.starts = append(e.starts, start{a.worker.dispatcher, attempt})
-}
-
-func (e *Engine) finish(result task.Result) {
-	a, running := e.running[result.ID]
-	if !running {
-		return
-	}
-	delete(e.running, result.ID)
-	a.worker.busy--
-	if a.picker != nil {
-		a.picker.hear(a.variant, result)
-		return
-	}
-	if a.variant != "" {
-		e.release(a.counter)
-	}
-	a.run.Finish(result, e.now)
-	e.touch(a.run)
 }

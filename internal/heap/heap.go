@@ -1,7 +1,11 @@
 // Package heap gives container/heap a typed face.
 package heap
 
-import "container/heap"
+import (
+	"container/heap"
+	"iter"
+	"slices"
+)
 
 // A Heap hands out its least item first.
 type Heap[T any] struct{ items items[T] }
@@ -14,6 +18,9 @@ func (h *Heap[T]) Len() int { return len(h.items.list) }
 
 // First returns the least item. The heap must not be empty.
 func (h *Heap[T]) First() T { return h.items.list[0] }
+
+// All yields the items in no order.
+func (h *Heap[T]) All() iter.Seq[T] { return slices.Values(h.items.list) }
 
 // Push adds an item.
 func (h *Heap[T]) Push(item T) { heap.Push(&h.items, item) }

@@ -30,9 +30,9 @@ func newCopier(data, worker string) *copier {
 // folder returns the run's folder, with the attempt's own inside it.
 func (c *copier) folder(ctx context.Context, a task.Attempt) (string, error) {
 	root := runDir(c.data, a.ID.Run)
-	if a.Files != "" {
+	if a.Files != "" || a.Continues != 0 {
 		select {
-		case copied := <-c.copying.DoChan(root, func() (any, error) { return nil, c.copy(a.Files, root) }):
+		case copied := <-c.copying.DoChan(root, func() (any, error) { return nil, c.copy(a, root) }):
 			if copied.Err != nil {
 				return "", copied.Err
 			}
@@ -46,17 +46,21 @@ func (c *copier) folder(ctx context.Context, a task.Attempt) (string, error) {
 	return root, os.MkdirAll(filepath.Join(root, a.Dir), 0o755)
 }
 
-// copy makes root appear whole or not at all, unless it is there.
-func (c *copier) copy(tree, root string) error {
+// copy makes root appear whole or not at all, unless it is there. A run that
+// continues another takes over its folder, with what the tasks that it keeps made.
+func (c *copier) copy(a task.Attempt, root string) error {
 	if _, err := os.Stat(root); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	draft := root + "." + c.worker
-	if err := os.MkdirAll(draft, 0o755); err != nil {
-		return err
+	draft := runDir(c.data, a.Continues)
+	if _, err := os.Stat(draft); err != nil {
+		draft = root + "." + c.worker
+		if err := os.MkdirAll(draft, 0o755); err != nil {
+			return err
+		}
+		defer os.RemoveAll(draft)
 	}
-	defer os.RemoveAll(draft)
-	if err := outlastForks(func() error { return c.blobs.CopyTree(tree, draft) }); err != nil {
+	if err := outlastForks(func() error { return c.blobs.CopyTree(a.Files, draft) }); err != nil {
 		return err
 	}
 	// Otherwise a power cut could leave a retry an empty script, which succeeds.
@@ -88,8 +92,10 @@ func outlastForks(write func() error) error {
 func syncTree(root string) error {
 	var syncs errgroup.Group
 	syncs.SetLimit(32)
-	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		syncs.Go(func() error { return syncPath(path) })
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
+			syncs.Go(func() error { return syncPath(path) })
+		}
 		return err
 	})
 	return errors.Join(err, syncs.Wait())

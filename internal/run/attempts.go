@@ -19,17 +19,24 @@ type Work struct {
 	unit   *unit
 }
 
-// Take removes the work that has been queued longest. The caller owes it a
+// Take removes the work with the highest priority that has been queued longest.
+// The caller owes it a
 // [State.Begin], now or later, for as long as it [State.CanBegin].
 func (s *State) Take() (Work, bool) {
-	for s.run.State == Running && len(s.ready) > 0 {
-		u := s.ready[0]
-		if s.ready = s.ready[1:]; u.State == Queued {
-			id := task.ID{Run: s.run.ID, Task: u.Name, Shard: u.Shard, Number: u.Attempts + 1}
-			return Work{ID: id, Node: u.node.Node, Tried: u.Tried, Remote: u.Remote, unit: u}, true
+	for s.run.State == Running && s.ready.Len() > 0 {
+		if u := s.ready.Pop().unit; u.State == Queued {
+			return s.work(u), true
 		}
 	}
 	return Work{}, false
+}
+
+// CanTake reports whether Take may have something.
+func (s *State) CanTake() bool { return s.run.State == Running && s.ready.Len() > 0 }
+
+func (s *State) work(u *unit) Work {
+	id := task.ID{Run: s.run.ID, Task: u.Name, Shard: u.Shard, Number: u.Attempts + 1}
+	return Work{ID: id, Node: u.node.Node, Tried: u.Tried, Remote: u.Remote, unit: u}
 }
 
 // CanBegin reports whether taken work is still wanted. If it is not, and comes
@@ -47,8 +54,9 @@ func (s *State) Explain(w Work, reason string) {
 
 // Begin gives work that [State.CanBegin] to one incarnation of a worker.
 func (s *State) Begin(w Work, worker, variant string, now time.Time) Attempt {
-	u := s.touch(w.unit)
-	u.State, u.Reason, u.Attempts, u.Started = Running, "", w.ID.Number, cmp.Or(u.Started, now)
+	u := w.unit
+	s.move(u, Running, "")
+	u.Attempts, u.Started = w.ID.Number, cmp.Or(u.Started, now)
 	u.live = &attempt{Attempt: Attempt{Result: task.Result{ID: w.ID}, Worker: worker, Variant: variant, Started: now}}
 	s.touchAttempt(u.live)
 	return u.live.Attempt
@@ -64,7 +72,7 @@ func (s *State) running(id task.ID) *unit {
 // MustStop reports whether a running attempt is no longer wanted.
 func (s *State) MustStop(id task.ID) bool {
 	u := s.running(id)
-	return u != nil && s.mustStop(u.node)
+	return u != nil && (s.mustStop(u.node) || u.live.expired)
 }
 
 // Note sets what is shown beside a running attempt's task.
@@ -82,6 +90,9 @@ func (s *State) Finish(result task.Result, now time.Time) bool {
 		return false
 	}
 	a := u.live
+	if a.expired && result.Outcome == task.Cancelled {
+		result.Outcome, result.Reason = task.TimedOut, timedOut(u)
+	}
 	a.Result, a.Output, a.Ended = result, nil, cmp.Or(result.Ended, now)
 	s.touchAttempt(a)
 	if result.Released || result.Outcome == task.Succeeded {
@@ -101,6 +112,8 @@ func (s *State) Finish(result task.Result, now time.Time) bool {
 		s.takeOver(u, cmp.Or(result.Reason, string(task.Lost)), now)
 	case s.mustStop(u.node) && (result.Outcome == task.Cancelled || result.Outcome == task.Lost):
 		s.end(u, Cancelled, s.barred(u.node), now)
+	case u.node.Every > 0:
+		s.lookAgain(u, a, now)
 	default:
 		s.tryAgain(u, a, now)
 	}

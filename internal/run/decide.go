@@ -15,7 +15,7 @@ func (s *State) Start(now time.Time) {
 		return
 	}
 	s.setRun(Running, "")
-	s.run.Started = now
+	s.run.Started, s.began = now, true
 	if timeout := s.graph.Workflow.Timeout; timeout > 0 {
 		s.run.Deadline = now.Add(time.Duration(timeout))
 	}
@@ -60,6 +60,10 @@ func (s *State) decideOn(n *node, now time.Time) {
 		s.end(u, verdict, reason, now)
 		return
 	}
+	if reason := s.passedOver(n); reason != "" {
+		s.end(u, Skipped, reason, now)
+		return
+	}
 	if reason := s.barred(n); reason != "" {
 		s.end(u, Cancelled, reason, now)
 		return
@@ -84,6 +88,8 @@ func (s *State) decideOn(n *node, now time.Time) {
 		s.excuse(u, "disabled", now)
 	case n.Action.Type == workflow.Noop:
 		s.end(u, Succeeded, "", now)
+	case n.Action.Type == workflow.SwitchType:
+		s.choose(n, now)
 	case n.Action.Type == workflow.Sleep:
 		s.sleep(u, now)
 	case n.Shards != nil:
@@ -160,7 +166,7 @@ func (s *State) barred(n *node) string {
 
 // mustStop reports whether the task's running attempts are to be stopped.
 func (s *State) mustStop(n *node) bool {
-	return s.barred(n) != "" && (s.run.Stopping != "" || s.graph.Workflow.OnFailure == workflow.Cancel)
+	return s.barred(n) != "" && (s.run.Stopping != "" || s.graph.Workflow.OnFailure == workflow.Cancel || n.onlyWaits())
 }
 
 // halt cancels what is barred and has yet to start, and stops what must stop.
@@ -169,8 +175,12 @@ func (s *State) halt(now time.Time) {
 		reason := s.barred(u.node)
 		switch {
 		case reason == "":
-		case u.live != nil && s.mustStop(u.node):
-			s.stops = append(s.stops, u.live.ID)
+		case u.live != nil && u.node.onlyWaits():
+			s.endWait(u, task.Cancelled, Cancelled, reason, now)
+		case u.live != nil:
+			if s.mustStop(u.node) {
+				s.stops = append(s.stops, u.live.ID)
+			}
 		case u.Remote != nil && u.State == Queued: // its next attempt watches that work, or stops it
 		case u.Remote != nil && u.State == Waiting && s.mustStop(u.node):
 			s.enqueue(u, "stopping its remote work")
@@ -183,15 +193,15 @@ func (s *State) halt(now time.Time) {
 }
 
 func (s *State) enqueue(u *unit, reason string) {
-	s.touch(u)
-	u.State, u.Reason, u.Wake = Queued, reason, time.Time{}
-	s.ready = append(s.ready, u)
+	s.move(u, Queued, reason)
+	u.Wake = time.Time{}
+	s.offer(u)
 }
 
 func (s *State) wait(u *unit, until time.Time, reason string) {
-	s.touch(u)
-	u.State, u.Reason, u.Wake = Waiting, reason, until
-	s.timers.Push(timer{until, u})
+	s.move(u, Waiting, reason)
+	u.Wake = until
+	s.setTimer(u)
 }
 
 // sleep keeps a wake time from before an interruption, so as to wait only the rest.
@@ -213,8 +223,8 @@ func (s *State) excuse(u *unit, reason string, now time.Time) {
 // end puts a unit in a final state, and tells those that wait for it.
 func (s *State) end(u *unit, state Phase, reason string, now time.Time) {
 	n, wasActive := u.node, u.State != Pending
-	s.touch(u)
-	u.State, u.Reason, u.Ended = state, reason, now
+	s.move(u, state, reason)
+	u.Ended = now
 	first := state == Failed && !n.AllowFailure && s.failure == nil
 	if first {
 		s.failure = u
@@ -257,6 +267,8 @@ func (s *State) Tick(now time.Time) {
 		}
 		switch u := s.timers.Pop().unit; {
 		case u.State != Waiting || !u.Wake.Equal(wake):
+		case u.live != nil:
+			s.expire(u, now)
 		case u.node.Action.Type == workflow.Sleep:
 			s.end(u, Succeeded, "", now)
 		default:

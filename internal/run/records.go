@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 // A Phase is the state of a run or of a task.
@@ -30,18 +31,38 @@ func (p Phase) Ended() bool { return p == Succeeded || p == Skipped || p.bad() }
 
 func (p Phase) bad() bool { return p == Failed || p == Blocked || p == Cancelled }
 
+// A Cause is what started a run.
+type Cause string
+
+// The causes.
+const (
+	ByHand     Cause = "manual"
+	BySchedule Cause = "schedule"
+	ByBackfill Cause = "backfill"
+	ByCall     Cause = "call"
+	ByUpstream Cause = "after"
+	ByWebhook  Cause = "webhook"
+	ByMark     Cause = "mark" // it only records a date as succeeded
+)
+
 // A Spec is what is fixed about a run from its submission on.
 type Spec struct {
 	ID int64
 	// Project and Workflow are those of a stored workflow, or else 0.
 	Project, Workflow int64
-	Continues         int64             // the run whose successes and folder it kept, if any
-	Params            map[string]string // as [workflow.Workflow.Bind] returned them
-	Time              time.Time         // the logical time
-	Date              time.Time         // the start of the business date
-	Only              []string          // the tasks to run; nil for all
-	Files             string            // the hash of the files that workers copy, if they do
-	Dir               string            // the workflow's folder, within Files or absolute
+	Continues         int64 // the run whose successes and folder it kept, if any
+	Cause             Cause
+	Backfill          int64 // the one that it, or the run that called it, is part of
+	Priority          int
+	// Period names the business date that the run stands for, as [schedule.Period.Key]
+	// does. It is empty for a run of some tasks only, or one that was given no date.
+	Period string
+	Params map[string]string // as [workflow.Workflow.Bind] returned them
+	Time   time.Time         // the logical time
+	Date   time.Time         // the start of the business date
+	Only   []string          // the tasks to run; nil for all
+	Files  string            // the hash of the files that workers copy, if they do
+	Dir    string            // the workflow's folder, within Files or absolute
 }
 
 // A Run is the record of one run. With its tasks and running attempts it is all
@@ -73,6 +94,7 @@ type Task struct {
 	Wake     time.Time
 	Output   json.RawMessage
 	Remote   *Remote
+	Child    string // for a call, names the run that it makes; a retry goes on with that run
 
 	Started, Ended time.Time
 }
@@ -88,8 +110,10 @@ type Attempt struct {
 // Changes are the records that events changed, each once, and the attempts
 // that must be stopped after they are committed.
 type Changes struct {
+	Graph      *workflow.Graph
 	Run        Run
 	RunChanged bool
+	Began      bool // the run started, for the first time or again
 	Tasks      []Task
 	Attempts   []Attempt
 	Stops      []task.ID

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
@@ -84,8 +85,9 @@ func (s *State) Rerun(from []string, now time.Time) error {
 		}
 	}
 	s.reset(roots, true)
-	// What was cancelled elsewhere would leave the run unfinished for good.
-	s.reset(s.where(func(u *unit) bool { return u.State == Cancelled }), false)
+	// What was cancelled elsewhere, or blocked by a task that has since been
+	// marked, would leave the run unfinished for good.
+	s.reset(s.where(func(u *unit) bool { return u.State == Cancelled || u.State == Blocked }), false)
 	s.reopen(now)
 	return nil
 }
@@ -98,12 +100,18 @@ func (s *State) Mark(name, reason string, now time.Time) error {
 		return err
 	}
 	u := &s.nodes[marked[0]].whole
-	switch u.State {
-	case Succeeded:
+	switch {
+	case u.State == Succeeded:
 		return nil
-	case Running:
+	case u.node.Cases != nil:
+		return fmt.Errorf("task %q is a switch, and marking it would choose no branch; mend its conditions, and retry", name)
+	case u.live != nil && u.node.onlyWaits():
+		s.endWait(u, task.Succeeded, Succeeded, reason, now)
+		s.settle(now)
+		return nil
+	case u.State == Running || u.live != nil:
 		return fmt.Errorf("task %q is running; wait for it to end, or cancel the run", name)
-	case Pending:
+	case u.State == Pending:
 		return fmt.Errorf("task %q has not been reached yet; what it needs must end first", name)
 	}
 	held := s.where(func(other *unit) bool { return other != u && (other.State == Blocked || other.State == Cancelled) })
@@ -181,7 +189,7 @@ func (s *State) checkIdle(from []int) error {
 	for i := range s.nodes {
 		n := &s.nodes[i]
 		// A split task that is barred has lost shards, and would end as cancelled.
-		if u := &n.whole; (u.State == Running || u.State == Queued) && (s.mustStop(n) || n.Shards != nil && s.barred(n) != "") {
+		if u := &n.whole; (u.State == Running || u.State == Queued || u.live != nil) && (s.mustStop(n) || n.Shards != nil && s.barred(n) != "") {
 			return errors.New("the run is stopping its tasks; try again when it has")
 		} else if affected[i] && u.State != Pending && !u.State.Ended() {
 			return fmt.Errorf("task %q, which comes after it, is %s; try again when that has ended", n.Name, u.State)
@@ -225,14 +233,17 @@ func (s *State) reset(from []int, all bool) {
 
 // forget keeps hold of remote work, unless the task is to be done anew.
 func (s *State) forget(u *unit, anew bool) {
-	if u.State != Pending || u.Remote != nil {
+	if u.State != Pending || u.Remote != nil || u.Child != "" {
 		s.touch(u)
 	}
 	var remote *Remote
 	if u.Remote != nil && !anew {
 		remote = &Remote{Handle: u.Remote.Handle, Variant: u.Remote.Variant}
 	}
-	u.Task = Task{Name: u.Name, Shard: u.Shard, State: Pending, Attempts: u.Attempts, Remote: remote}
+	child := u.Child
+	if u.Task = (Task{Name: u.Name, Shard: u.Shard, State: Pending, Attempts: u.Attempts, Remote: remote}); !anew {
+		u.Child = child
+	}
 }
 
 // reopen goes on after a reset. A run that had ended queues again.

@@ -16,6 +16,7 @@ type Report struct {
 	Date     time.Time         `json:"date" doc:"The start of the business date."`
 	Started  time.Time         `json:"started,omitzero"`
 	Ended    time.Time         `json:"ended,omitzero"`
+	Outputs  json.RawMessage   `json:"outputs,omitempty"`
 	Tasks    []TaskReport      `json:"tasks,omitempty"`
 }
 
@@ -44,6 +45,9 @@ func (r Run) Report(name string, zone *time.Location) Report {
 // Report describes the run and every task.
 func (s *State) Report() Report {
 	report := s.run.Report(s.graph.Workflow.Name, s.graph.Zone)
+	if s.run.State == Succeeded {
+		report.Outputs, _ = s.Outputs() // only a caller is failed by one that has no value
+	}
 	report.Tasks = make([]TaskReport, len(s.nodes))
 	for i := range s.nodes {
 		n := &s.nodes[i]

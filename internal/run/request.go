@@ -16,6 +16,7 @@ type Request struct {
 	Date      string            `json:"date,omitempty" doc:"The business date, in place of at."`
 	Tasks     []string          `json:"tasks,omitempty" doc:"Run only these tasks."`
 	WithNeeds bool              `json:"with_needs,omitempty" doc:"Also run all that the chosen tasks need."`
+	Priority  *int              `json:"priority,omitempty" doc:"Default: the workflow's."`
 }
 
 // Spec checks the request and returns the run that it asks for, still without
@@ -23,10 +24,22 @@ type Request struct {
 func (r Request) Spec(g *workflow.Graph, project map[string]string, now time.Time) (spec Spec, err error) {
 	var timeErr, paramErr, taskErr error
 	spec.Time, timeErr = r.logicalTime(g, now)
-	spec.Date = g.Workflow.Date.Date(spec.Time)
-	spec.Params, paramErr = g.Workflow.Bind(r.Params, project)
-	spec.Only, taskErr = r.only(g)
+	spec, paramErr = r.SpecAt(g, project, spec.Time, g.Workflow.Date.Date(spec.Time))
+	if spec.Only, taskErr = r.only(g); spec.Only != nil || r.At == "" && r.Date == "" {
+		spec.Period = ""
+	}
 	return spec, errors.Join(timeErr, paramErr, taskErr)
+}
+
+// SpecAt returns a run of every task that stands for a business date. Of the
+// request it takes only parameters and priority.
+func (r Request) SpecAt(g *workflow.Graph, project map[string]string, logical, date time.Time) (spec Spec, err error) {
+	spec = Spec{Cause: ByHand, Time: logical, Date: date, Period: g.Workflow.Date.Period.Key(date.In(g.Zone)), Priority: g.Workflow.Priority}
+	if r.Priority != nil {
+		spec.Priority = *r.Priority
+	}
+	spec.Params, err = g.Bind(r.Params, project, logical, date)
+	return spec, err
 }
 
 func (r Request) logicalTime(g *workflow.Graph, now time.Time) (time.Time, error) {

@@ -1,7 +1,8 @@
 package run
 
 import (
-	"time"
+	"encoding/json"
+	"fmt"
 
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/workflow"
@@ -18,20 +19,24 @@ func (s *State) Scope(id task.ID) (*workflow.Scope, error) {
 	return &own, s.shardScope(u, &own)
 }
 
+// Outputs returns what a run that has succeeded gives to its caller, or nil.
+func (s *State) Outputs() (json.RawMessage, error) {
+	if len(s.graph.Workflow.Outputs) == 0 {
+		return nil, nil
+	}
+	scope, outputs := s.scopeOf(&node{Node: &s.graph.Result}), map[string]string{}
+	for name, text := range s.graph.Workflow.Outputs {
+		var err error
+		if outputs[name], err = s.graph.Result.Render(text, scope); err != nil {
+			return nil, fmt.Errorf("output %s of %s: %w", name, s.graph.Workflow.Name, err)
+		}
+	}
+	return json.Marshal(outputs)
+}
+
 func (s *State) scopeOf(n *node) *workflow.Scope {
 	if s.scope == nil {
-		date := s.run.Date.In(s.graph.Zone)
-		s.scope = &workflow.Scope{
-			Params: s.graph.Workflow.Values(s.run.Params),
-			Zone:   s.graph.Zone,
-			Run: workflow.RunScope{
-				ID:       int(s.run.ID),
-				Workflow: s.graph.Workflow.Name,
-				Time:     s.run.Time.In(s.graph.Zone).Format(time.RFC3339),
-				Date:     date.Format(time.DateOnly),
-				Period:   date.Format(time.RFC3339),
-			},
-		}
+		s.scope = s.graph.Scope(s.run.ID, s.run.Time, s.run.Date, s.run.Params)
 	}
 	if len(n.Reads) == 0 {
 		return s.scope

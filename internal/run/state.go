@@ -11,6 +11,7 @@
 package run
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/heap"
@@ -26,13 +27,18 @@ type State struct {
 	only  []bool // by node; nil if all are chosen
 
 	// All below is derived from the records by rebuild.
-	open    int     // tasks that have not ended
-	failure *unit   // the first that failed with no excuse
-	decide  []*node // pending, with all that they need ended
-	ready   []*unit // queued, oldest first; may hold some that no longer are
-	timers  heap.Heap[timer]
-	scope   *workflow.Scope // the part that is the same for every task
+	open     int              // tasks that have not ended
+	failure  *unit            // the first that failed with no excuse
+	decide   []*node          // pending, with all that they need ended
+	ready    heap.Heap[entry] // queued for a worker; may hold some that no longer are
+	held     []*unit          // queued, and needing none
+	arrivals int
+	busy     int // units that are queued for a worker, or running on one
+	timers   heap.Heap[timer]
+	scope    *workflow.Scope // the part that is the same for every task
 
+	fresh      bool // New made it
+	began      bool
 	runChanged bool
 	changed    []*unit
 	attempts   []*attempt
@@ -58,7 +64,17 @@ type unit struct {
 
 type attempt struct {
 	Attempt
+	expired bool // a call that is being stopped for taking too long
 	changed bool
+}
+
+type entry struct {
+	unit    *unit
+	arrival int
+}
+
+func (a entry) before(b entry) bool {
+	return cmp.Or(b.unit.node.Priority-a.unit.node.Priority, a.arrival-b.arrival) < 0
 }
 
 type timer struct {
@@ -69,7 +85,7 @@ type timer struct {
 // New returns a queued run.
 func New(graph *workflow.Graph, spec Spec) *State {
 	s := Restore(graph, Run{Spec: spec, State: Queued}, nil, nil)
-	s.runChanged = true
+	s.runChanged, s.fresh = true, true
 	return s
 }
 
@@ -136,7 +152,7 @@ func (s *State) units(yield func(*unit) bool) {
 
 // rebuild derives from the records all that is kept only for speed.
 func (s *State) rebuild() {
-	s.open, s.failure, s.decide, s.ready = 0, nil, nil, nil
+	s.open, s.busy, s.failure, s.decide, s.held, s.ready = 0, 0, nil, nil, nil, heap.New(entry.before)
 	s.timers = heap.New(func(a, b timer) bool { return a.at.Before(b.at) })
 	for i := range s.nodes {
 		n := &s.nodes[i]
@@ -155,11 +171,12 @@ func (s *State) rebuild() {
 		n.countShards()
 	}
 	for u := range s.units {
+		s.busy += u.weight()
 		switch u.State {
 		case Queued:
-			s.ready = append(s.ready, u)
+			s.offer(u)
 		case Waiting:
-			s.timers.Push(timer{u.Wake, u})
+			s.setTimer(u)
 		case Failed:
 			if !u.node.AllowFailure && (s.failure == nil || u.Ended.Before(s.failure.Ended)) {
 				s.failure = u
@@ -177,6 +194,49 @@ func (s *State) touch(u *unit) *unit {
 	return u
 }
 
+// move is how a unit changes its state between rebuilds.
+func (s *State) move(u *unit, state Phase, reason string) {
+	s.busy -= s.touch(u).weight()
+	u.State, u.Reason = state, reason
+	s.busy += u.weight()
+}
+
+// weight is 1 if the unit has or wants a worker.
+func (u *unit) weight() int {
+	if (u.State == Queued || u.State == Running) && u.Shards == 0 && !u.node.Held() {
+		return 1
+	}
+	return 0
+}
+
+func (s *State) offer(u *unit) {
+	if u.node.Held() {
+		s.held = append(s.held, u)
+		return
+	}
+	s.arrivals++
+	s.ready.Push(entry{u, s.arrivals})
+}
+
+func (s *State) setTimer(u *unit) {
+	if !u.Wake.IsZero() {
+		s.timers.Push(timer{u.Wake, u})
+	}
+}
+
+// Busy reports whether the run has work for workers, rather than only waiting.
+func (s *State) Busy() bool { return s.busy > 0 }
+
+// Fresh reports whether the run is new, rather than restored or continued.
+func (s *State) Fresh() bool { return s.fresh }
+
+// Delay records why the run as a whole is held back, or with "" that it no longer is.
+func (s *State) Delay(reason string) {
+	if (s.run.State == Queued || s.run.State == Running && s.run.Stopping == "") && s.run.Reason != reason {
+		s.setRun(s.run.State, reason)
+	}
+}
+
 func (s *State) touchAttempt(a *attempt) {
 	if !a.changed {
 		a.changed = true
@@ -191,7 +251,7 @@ func (s *State) setRun(state Phase, reason string) {
 // Drain returns what has changed since it was last called.
 func (s *State) Drain() Changes {
 	c := Changes{
-		Run: s.run, RunChanged: s.runChanged, Stops: s.stops,
+		Graph: s.graph, Run: s.run, RunChanged: s.runChanged, Began: s.began, Stops: s.stops,
 		Tasks: make([]Task, len(s.changed)), Attempts: make([]Attempt, len(s.attempts)),
 	}
 	for i, u := range s.changed {
@@ -201,7 +261,7 @@ func (s *State) Drain() Changes {
 		c.Attempts[i], a.changed = a.Attempt, false
 	}
 	clear(s.attempts) // their logs are not needed again
-	s.runChanged, s.stops, s.changed, s.attempts = false, nil, s.changed[:0], s.attempts[:0]
+	s.runChanged, s.began, s.stops, s.changed, s.attempts = false, false, nil, s.changed[:0], s.attempts[:0]
 	return c
 }
 

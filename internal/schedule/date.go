@@ -6,6 +6,7 @@ package schedule
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 	_ "time/tzdata" // zones work on hosts that have no zone files
 )
@@ -78,6 +79,25 @@ func (p Period) Format(date time.Time) string {
 	default:
 		return date.Format("2006-01-02T15:04Z07:00")
 	}
+}
+
+// Key names a business date for matching between workflows, and sorts by time.
+// A day is the same day in any zone, and an hour the same moment.
+func (p Period) Key(date time.Time) string {
+	if p == Hour {
+		return date.UTC().Format(time.RFC3339)
+	}
+	return date.Format(time.DateOnly)
+}
+
+// Covering returns the start of each period, in zone, that a span of another
+// workflow touches. Whole days are matched by their dates, not by the clock.
+func (p Period) Covering(from, to time.Time, zone *time.Location) []time.Time {
+	sameDay := func(t time.Time) time.Time { return dayStart(t.Year(), t.Month(), t.Day(), zone) }
+	if p == Hour {
+		return slices.Collect(p.Overlapping(from.In(zone), to))
+	}
+	return slices.Collect(p.Overlapping(sameDay(from), Day.End(sameDay(to.Add(-time.Second)))))
 }
 
 // hourStart is when the clock last showed a full hour. Where it changes by half

@@ -51,6 +51,11 @@ func (s *Store) AccountOf(ctx context.Context, hash string, now time.Time) (Acco
 	return accounts.one(ctx, s, `WHERE name = (SELECT account FROM tokens WHERE hash = ? AND (expires = 0 OR expires > ?))`, hash, micros(now))
 }
 
+// Token returns the token with a hash.
+func (s *Store) Token(ctx context.Context, hash string) (Token, error) {
+	return tokens.one(ctx, s, `WHERE hash = ?`, hash)
+}
+
 // AddToken stores a token, and takes the chance to drop those that have expired.
 func AddToken(t Token, now time.Time) []Write {
 	return []Write{write(`DELETE FROM tokens WHERE expires <> 0 AND expires <= ?`, micros(now)), tokens.add("", t)}

@@ -14,10 +14,10 @@ type taskRow struct {
 }
 
 var tasks = table[taskRow]{name: "tasks", key: "run, name, shard",
-	columns: `run, name, shard, state, reason, excused, attempts, failures, tried, shards, wake, output, remote, started, ended`,
+	columns: `run, name, shard, state, reason, excused, attempts, failures, tried, shards, wake, child, output, remote, started, ended`,
 	fields: func(t *taskRow) []any {
 		return []any{&t.run, &t.Name, &t.Shard, (*string)(&t.State), &t.Reason, &t.Excused, &t.Attempts, &t.Failures, asJSON{&t.Tried},
-			&t.Shards, &t.Wake, (*[]byte)(&t.Output), asJSON{&t.Remote}, &t.Started, &t.Ended}
+			&t.Shards, &t.Wake, &t.Child, (*[]byte)(&t.Output), asJSON{&t.Remote}, &t.Started, &t.Ended}
 	}}
 
 var attempts = table[run.Attempt]{name: "attempts", key: "run, task, shard, number",

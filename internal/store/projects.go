@@ -32,7 +32,8 @@ type Project struct {
 // Settings are what a project gives its workflows.
 type Settings struct {
 	workflow.Inherited
-	Params map[string]string `json:"params,omitempty" doc:"Values for the workflows' parameters, over their defaults."`
+	Params      map[string]string `json:"params,omitempty" doc:"Values for the workflows' parameters, over their defaults."`
+	NoSchedules bool              `json:"no_schedules,omitempty" doc:"Fire no schedule, as suits staging."`
 }
 
 // Equal reports whether both would be stored the same.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
@@ -16,7 +17,8 @@ var runTables = []string{
 		id BIGINT PRIMARY KEY, project BIGINT NOT NULL, workflow BIGINT NOT NULL, version BIGINT NOT NULL,
 		inherited TEXT NOT NULL, continues BIGINT NOT NULL, actor TEXT NOT NULL, start_key TEXT NOT NULL, submitted BIGINT NOT NULL,
 		zone TEXT NOT NULL, params TEXT NOT NULL, logical_time BIGINT NOT NULL, business_date BIGINT NOT NULL, only_tasks TEXT NOT NULL,
-		files TEXT NOT NULL, dir TEXT NOT NULL,
+		files TEXT NOT NULL, dir TEXT NOT NULL, cause TEXT NOT NULL, backfill BIGINT NOT NULL, priority BIGINT NOT NULL,
+		period TEXT NOT NULL, caller TEXT NOT NULL, stale BIGINT NOT NULL,
 		state TEXT NOT NULL, reason TEXT NOT NULL, stopping TEXT NOT NULL,
 		started BIGINT NOT NULL, ended BIGINT NOT NULL, deadline BIGINT NOT NULL)`,
 	`CREATE INDEX IF NOT EXISTS runs_of_project ON runs (project, id)`,
@@ -24,11 +26,12 @@ var runTables = []string{
 	`CREATE INDEX IF NOT EXISTS runs_in_state ON runs (state, id)`,
 	`CREATE UNIQUE INDEX IF NOT EXISTS runs_by_key ON runs (workflow, start_key) WHERE start_key <> ''`,
 	`CREATE INDEX IF NOT EXISTS runs_continuing ON runs (continues) WHERE continues <> 0`,
+	`CREATE INDEX IF NOT EXISTS runs_for_date ON runs (workflow, period) WHERE period <> ''`,
 	`CREATE TABLE IF NOT EXISTS tasks (
 		run BIGINT NOT NULL, name TEXT NOT NULL, shard BIGINT NOT NULL,
 		state TEXT NOT NULL, reason TEXT NOT NULL, excused BIGINT NOT NULL,
 		attempts BIGINT NOT NULL, failures BIGINT NOT NULL, tried TEXT NOT NULL, shards BIGINT NOT NULL,
-		wake BIGINT NOT NULL, output BYTEA, remote TEXT NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL,
+		wake BIGINT NOT NULL, child TEXT NOT NULL, output BYTEA, remote TEXT NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL,
 		PRIMARY KEY (run, name, shard))`,
 	`CREATE TABLE IF NOT EXISTS attempts (
 		run BIGINT NOT NULL, task TEXT NOT NULL, shard BIGINT NOT NULL, number BIGINT NOT NULL,
@@ -46,18 +49,22 @@ type Run struct {
 	Actor     string
 	Key       string // starting the workflow again with the same key gives this run
 	Submitted time.Time
+	Caller    *task.ID // the attempt that last called it
+	Stale     bool     // a business date that it waited for has been run again since
 }
 
 var runs = table[Run]{name: "runs", key: "id", columns: `id, project, workflow, version, inherited, continues, actor, start_key, submitted,
-	zone, params, logical_time, business_date, only_tasks, files, dir, state, reason, stopping, started, ended, deadline`,
+	zone, params, logical_time, business_date, only_tasks, files, dir, cause, backfill, priority, period, caller, stale,
+	state, reason, stopping, started, ended, deadline`,
 	fields: func(r *Run) []any {
 		return []any{&r.ID, &r.Project, &r.Workflow, &r.Version, asJSON{&r.Inherited}, &r.Continues, &r.Actor, &r.Key, &r.Submitted,
 			&r.Zone, asJSON{&r.Params}, &r.Time, &r.Date, asJSON{&r.Only}, &r.Files, &r.Dir,
+			(*string)(&r.Cause), &r.Backfill, &r.Priority, &r.Period, asJSON{&r.Caller}, &r.Stale,
 			(*string)(&r.State), &r.Reason, (*string)(&r.Stopping), &r.Started, &r.Ended, &r.Deadline}
 	}}
 
-// AddRun stores a new run. The journal keeps its state from then on.
-func AddRun(r Run) Write { return runs.add("", r) }
+// AddRun stores new runs. The journal keeps their state from then on.
+func AddRun(list ...Run) Write { return runs.add("", list...) }
 
 // Run returns one run.
 func (s *Store) Run(ctx context.Context, id int64) (Run, error) {

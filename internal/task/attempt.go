@@ -69,6 +69,8 @@ type Attempt struct {
 	EnvSources []string `json:"env_sources,omitempty"`
 	// Files names the run's files by hash, where the worker must make a copy.
 	Files string `json:"files,omitempty"`
+	// Continues is a run whose copy, if it is still there, this run's starts from.
+	Continues int64 `json:"continues,omitempty"`
 	// Dir is the working folder, relative to the run's files unless absolute.
 	Dir     string        `json:"dir,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"` // zero for none

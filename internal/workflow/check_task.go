@@ -18,8 +18,14 @@ func (c *compiler) checkTask(n *Node) {
 	if n.If != "" {
 		n.Condition = c.expression(n, n.If, "if")
 	}
+	c.checkFlow(n)
 	c.checkOwnSettings(n)
-	c.checkAction(n, n.Action)
+	if n.Action.Type != SwitchType {
+		c.checkAction(n, n.Action)
+	}
+	if n.Pool.Weight < 0 || n.Pool.Name != "" && len(n.Variants) > 0 {
+		c.report(n.at("pool"), "task %q can use a pool only with a weight of 1 or more, and no variants; those have a capacity instead", n.Name)
+	}
 	c.checkVariants(n)
 	c.checkShards(n)
 	c.checkTables(n, "reads", n.ReadsTables)
@@ -33,7 +39,10 @@ func (c *compiler) checkTask(n *Node) {
 			}
 		}
 		fallthrough
-	case Noop:
+	case Noop, SwitchType:
+		if n.Pool.Name != "" {
+			c.report(n.at("pool"), "task %q is a %s, which takes no slot; remove its pool", n.Name, n.Action.Type)
+		}
 		if n.EnvSources != nil {
 			c.report(n.at("sources"), "task %q is a %s, which has no environment; remove its sources", n.Name, n.Action.Type)
 		}
@@ -47,7 +56,8 @@ func (c *compiler) checkOwnSettings(n *Node) {
 	if n.Retry != nil || n.Env != nil {
 		c.checkSettings(n.Settings, n.at())
 	}
-	if n.Action.Type == Noop || n.Action.Type == Sleep {
+	if BuiltIn(n.Action.Type) {
+		n.Effective.Env, n.Effective.Workdir = nil, ""
 		return
 	}
 	// A fault in an inherited setting is shown where that was written.
@@ -118,7 +128,7 @@ func (c *compiler) checkVariants(n *Node) {
 			c.report(path, "%v", err)
 		case slices.Contains(names, v.Name):
 			c.report(path, "task %q has two variants named %q; rename one", n.Name, v.Name)
-		case v.Action.Type == "" || v.Action.Type == Noop || v.Action.Type == Sleep:
+		case v.Action.Type == "" || BuiltIn(v.Action.Type):
 			c.report(path, "variant %q of task %q needs a type that a worker runs, such as shell", v.Name, n.Name)
 		case v.Capacity < 0:
 			c.report(append(path, "capacity"), "the capacity of variant %q is %d; give 1 or more", v.Name, v.Capacity)
@@ -191,10 +201,7 @@ func (c *compiler) template(n *Node, text string, path []string) {
 	if t == nil {
 		return
 	}
-	if n.templates == nil {
-		n.templates = map[string]*template{}
-	}
-	n.templates[text] = t
+	n.keep(text, t)
 	for _, e := range t.expressions {
 		c.checkUses(n, e, path, n.Shards != nil)
 	}
@@ -224,7 +231,9 @@ func (c *compiler) checkUses(n *Node, e *Expression, path []string, inShard bool
 			c.report(path, "in `%s`: there is no task %q%s", e, name, c.suggestTask(name, n))
 		} else if !slices.Contains(n.Reads, target) {
 			n.Reads = append(n.Reads, target)
-			c.reads = append(c.reads, read{c.index[n.Name], target, path})
+			if n != &c.Result { // which is read when all have ended
+				c.reads = append(c.reads, read{c.index[n.Name], target, path})
+			}
 		}
 	}
 }

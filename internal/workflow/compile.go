@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,9 @@ const (
 // leaves to the format that read it the enum tags and task configurations.
 func Compile(w *Workflow) (*Graph, Problems) {
 	c := compiler{Graph: &Graph{Workflow: w}, compiled: map[string]*template{}}
+	c.Result.Task = &Task{}
 	c.checkWorkflow()
+	c.checkTiming()
 	if len(w.Tasks) > MaxTasks {
 		c.report([]string{"tasks"}, "the workflow has %d tasks, and the limit is %d; split it, or use shards", len(w.Tasks), MaxTasks)
 		return nil, c.problems
@@ -31,6 +34,9 @@ func Compile(w *Workflow) (*Graph, Problems) {
 	c.order = c.sort()
 	for i := range c.Nodes {
 		c.checkTask(&c.Nodes[i])
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Outputs)) {
+		c.template(&c.Result, w.Outputs[name], []string{"outputs", name})
 	}
 	if len(c.order) == len(c.Nodes) {
 		c.checkReads(c.order)
@@ -90,7 +96,7 @@ func (c *compiler) checkWorkflow() {
 		c.report([]string{"name"}, "%v", err)
 	}
 	var err error
-	if c.Zone, err = schedule.Zone(w.Timezone); err != nil {
+	if c.Zone, err = schedule.Zone(w.OwnZone()); err != nil && w.Timezone != "" {
 		c.report([]string{"timezone"}, "%v", err)
 	}
 	if len(w.Tasks) == 0 {
@@ -116,11 +122,24 @@ func (c *compiler) checkParam(p *Param) {
 	if p.Default == nil {
 		return
 	}
-	if _, _, err := p.Parse(*p.Default); err != nil {
-		c.report(append(path, "default"), "the default of parameter %q: %v", p.Name, err)
-	} else if strings.Contains(*p.Default, Placeholder) && c.Workflow.Dialect == "" {
-		c.report(append(path, "default"), "the default of parameter %q is a plain value, and cannot hold %s }}; compute it under env", p.Name, Placeholder)
+	path = append(path, "default")
+	if !strings.Contains(*p.Default, Placeholder) || c.Workflow.Dialect != "" {
+		if _, _, err := p.Parse(*p.Default); err != nil {
+			c.report(path, "the default of parameter %q: %v", p.Name, err)
+		}
+		return
 	}
+	t, err := compileTemplate(*p.Default)
+	if err != nil {
+		c.report(path, "%v", err)
+		return
+	}
+	for _, e := range t.expressions {
+		if len(e.uses.params)+len(e.uses.tasks) > 0 || e.uses.shard {
+			c.report(path, "in `%s`: a default is worked out before the run exists, from run.date, run.time and run.period alone", e)
+		}
+	}
+	c.Result.keep(*p.Default, t)
 }
 
 // link names the nodes and joins each to what it needs.
@@ -130,7 +149,7 @@ func (c *compiler) link() {
 	c.index = make(map[string]int, len(w.Tasks))
 	defaults := Settings{Env: w.Env}.Over(w.Defaults)
 	for i, t := range w.Tasks {
-		c.Nodes[i] = Node{Task: t, Effective: t.Over(defaults)}
+		c.Nodes[i] = Node{Task: t, Action: t.Action, Effective: t.Over(defaults)}
 		if _, repeated := c.index[t.Name]; repeated {
 			c.report(c.Nodes[i].at(), "there are two tasks named %q; rename one", t.Name)
 		}

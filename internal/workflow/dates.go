@@ -286,9 +286,12 @@ func (e *Expression) Calendars() []string { return e.dates.calendars }
 // Calendars lists, sorted, the calendars that a run's [Scope] must hold.
 func (g *Graph) Calendars() []string {
 	var names []string
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
-		expressions := []*Expression{n.Condition, n.Over}
+	for i := range len(g.Nodes) + 1 {
+		n := &g.Result
+		if i < len(g.Nodes) {
+			n = &g.Nodes[i]
+		}
+		expressions := append([]*Expression{n.Condition, n.Over}, n.Conditions...)
 		for _, t := range n.templates {
 			expressions = append(expressions, t.expressions...)
 		}

@@ -28,6 +28,18 @@ type Scope struct {
 	Calendars schedule.Calendars `expr:"-"` // at least those in [Graph.Calendars]
 }
 
+// Scope returns what is the same for all tasks of a run.
+func (g *Graph) Scope(id int64, logical, date time.Time, params map[string]string) *Scope {
+	date = date.In(g.Zone)
+	return &Scope{
+		Zone: g.Zone, Calendars: g.Workdays, Params: g.Workflow.Values(params),
+		Run: RunScope{
+			ID: int(id), Workflow: g.Workflow.Name,
+			Time: logical.In(g.Zone).Format(time.RFC3339), Date: date.Format(time.DateOnly), Period: date.Format(time.RFC3339),
+		},
+	}
+}
+
 // RunScope describes the run. Times are in the workflow's zone.
 type RunScope struct {
 	ID       int    `expr:"id"`

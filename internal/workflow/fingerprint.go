@@ -10,7 +10,8 @@ import (
 type Fingerprint [16]byte
 
 // Fingerprints returns one for each node. It changes with the task or any of
-// its ancestors, but not with a description, retry or timeout: giving a task
+// its ancestors, but not with a description, retry, timeout, priority or pool:
+// giving a task
 // more time is no reason to repeat work that is done. outside, if not nil, adds
 // whatever else a task depends on, such as the content of its files.
 func (g *Graph) Fingerprints(outside func(*Node) string) []Fingerprint {
@@ -22,6 +23,7 @@ func (g *Graph) Fingerprints(outside func(*Node) string) []Fingerprint {
 		n := &g.Nodes[i]
 		essence := *n.Task
 		essence.Description, essence.Needs, essence.ReadsTables, essence.WritesTables = "", nil, nil, nil
+		essence.Priority, essence.Pool = 0, PoolUse{}
 		essence.Settings = Settings{Env: n.Effective.Env, Workdir: n.Effective.Workdir}
 		hash.Reset()
 		_ = encoder.Encode(&essence) // a hash takes any write, and a compiled task is valid JSON

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/sealane-dev/sealane/internal/schedule"
 )
 
 // A Graph is a valid workflow, ready to run. It never changes, so any number
@@ -15,8 +17,11 @@ type Graph struct {
 	Workflow *Workflow
 	Zone     *time.Location
 	Nodes    []Node // in the order of Workflow.Tasks
-	index    map[string]int
-	order    []int // parents first
+	Workdays schedule.Calendars
+	// Result stands for the run as a whole, in expressions that belong to no task.
+	Result Node
+	index  map[string]int
+	order  []int // parents first
 }
 
 // A Node is a task with its defaults applied and its expressions compiled.
@@ -28,7 +33,14 @@ type Node struct {
 	Condition         *Expression // nil without if
 	Over              *Expression // nil without shards
 	Effective         Settings    // its own settings over the workflow's
-	templates         map[string]*template
+	// Action is the task's, except that a wait for a file or a command has
+	// become the process that looks once.
+	Action     Action
+	Every      time.Duration // between such looks
+	Patience   time.Duration // how long a wait, approval or call may take; 0 for ever
+	Cases      []Case
+	Conditions []*Expression // of the cases; nil for the default
+	templates  map[string]*template
 }
 
 // Find returns the place of the named task.
@@ -108,8 +120,10 @@ func (s Settings) Over(defaults Settings) Settings {
 
 // Inherited is what a project gives its workflows where they do not say.
 type Inherited struct {
-	Timezone string   `json:"timezone,omitempty" doc:"The zone of workflows that name none."`
-	Defaults Settings `json:"defaults,omitzero" doc:"Settings for tasks whose workflow does not set them."`
+	Timezone  string                       `json:"timezone,omitempty" doc:"The zone of workflows that name none."`
+	Defaults  Settings                     `json:"defaults,omitzero" doc:"Settings for tasks whose workflow does not set them."`
+	Calendars map[string]schedule.Calendar `json:"calendars,omitempty" doc:"Working days, by name."`
+	Notify    []Notification               `json:"notify,omitempty" doc:"Who is told about workflows that do not say."`
 }
 
 // IsZero reports whether the project gives nothing.
@@ -122,11 +136,31 @@ func (i Inherited) Check() Problems {
 	return problems
 }
 
+// OwnZone returns the zone that the workflow or else its first schedule names, if any.
+func (w *Workflow) OwnZone() string {
+	if w.Timezone == "" && len(w.Schedules) > 0 {
+		return w.Schedules[0].Timezone
+	}
+	return w.Timezone
+}
+
+// Over returns i with what it leaves unset taken from under.
+func (i Inherited) Over(under Inherited) Inherited {
+	i.Timezone, i.Defaults = cmp.Or(i.Timezone, under.Timezone), i.Defaults.Over(under.Defaults)
+	if own := i.Calendars; len(under.Calendars) > 0 {
+		i.Calendars = maps.Clone(under.Calendars)
+		maps.Copy(i.Calendars, own)
+	}
+	if len(i.Notify) == 0 {
+		i.Notify = under.Notify
+	}
+	return i
+}
+
 // Inherit returns a copy of w that falls back on its project's settings.
 func (w *Workflow) Inherit(project Inherited) *Workflow {
-	heir := *w
-	heir.Timezone = cmp.Or(w.Timezone, project.Timezone)
-	heir.Defaults = w.Defaults.Over(project.Defaults)
+	heir, both := *w, Inherited{w.OwnZone(), w.Defaults, w.Calendars, w.Notify}.Over(project)
+	heir.Timezone, heir.Defaults, heir.Calendars, heir.Notify = both.Timezone, both.Defaults, both.Calendars, both.Notify
 	return &heir
 }
 

@@ -20,7 +20,7 @@ import (
 type Param struct {
 	Name        string    `json:"name" yaml:"-"`
 	Type        ParamType `json:"type,omitempty" enum:"string,int,number,bool,date,list" doc:"Default: the type of the default value, else string."`
-	Default     *string   `json:"default,omitempty" short:"true" doc:"The value when none is given."`
+	Default     *string   `json:"default,omitempty" short:"true" doc:"The value when none is given. It may be worked out from the date, as in ${{ run.date | addDays(-7) }}."`
 	Required    bool      `json:"required,omitempty" doc:"Refuse to start without a value."`
 	Choices     []string  `json:"choices,omitempty" doc:"The only values allowed."`
 	Description string    `json:"description,omitempty" doc:"What the parameter is for."`
@@ -147,6 +147,22 @@ func (w *Workflow) Bind(given, project map[string]string) (map[string]string, er
 		values[p.Name] = spelling
 	}
 	return values, errors.Join(errs...)
+}
+
+// Bind is [Workflow.Bind] with the defaults that are expressions worked out.
+func (g *Graph) Bind(given, project map[string]string, logical, date time.Time) (map[string]string, error) {
+	fallback := g.Workflow.Declared(project)
+	for _, p := range g.Workflow.Params {
+		_, isGiven := given[p.Name]
+		if _, set := fallback[p.Name]; set || isGiven || p.Default == nil || g.Result.templates[*p.Default] == nil {
+			continue
+		}
+		var err error
+		if fallback[p.Name], err = g.Result.Render(*p.Default, g.Scope(0, logical, date, nil)); err != nil {
+			return nil, fmt.Errorf("the default of parameter %q: %w", p.Name, err)
+		}
+	}
+	return g.Workflow.Bind(given, fallback)
 }
 
 // Values returns bound parameters as expressions see them. One without a

@@ -63,6 +63,13 @@ func closingBraces(text string) int {
 	return -1
 }
 
+func (n *Node) keep(text string, t *template) {
+	if n.templates == nil {
+		n.templates = map[string]*template{}
+	}
+	n.templates[text] = t
+}
+
 // Render fills in the placeholders of text from this node's definition. What
 // they give is not looked at again, so values stay data.
 func (n *Node) Render(text string, scope *Scope) (string, error) {

@@ -10,8 +10,8 @@ import (
 
 // A Use is a task relying on something outside its workflow.
 type Use struct {
-	Task   string  `json:"task,omitempty"`
-	Kind   UseKind `json:"kind" enum:"file,source,reads,writes,waits,calls"`
+	Task   string  `json:"task,omitempty" doc:"Empty if the workflow starts after the target."`
+	Kind   UseKind `json:"kind" enum:"file,source,pool,reads,writes,waits,calls"`
 	Target string  `json:"target"`
 }
 
@@ -22,6 +22,7 @@ type UseKind string
 const (
 	UsesFile    UseKind = "file"   // by its path in the project
 	UsesSource  UseKind = "source" // by name
+	UsesPool    UseKind = "pool"
 	ReadsTable  UseKind = "reads"
 	WritesTable UseKind = "writes"
 	WaitsFor    UseKind = "waits" // a workflow, as name or project/name
@@ -33,6 +34,9 @@ const (
 // script goes on to open cannot be seen.
 func (w *Workflow) Uses(dir string, isFile func(path string) bool) []Use {
 	var uses []Use
+	for _, name := range w.After {
+		uses = append(uses, Use{Kind: WaitsFor, Target: name})
+	}
 	for _, t := range w.Tasks {
 		add := func(kind UseKind, targets []string) {
 			for _, target := range slices.Compact(slices.Sorted(slices.Values(targets))) {
@@ -41,6 +45,10 @@ func (w *Workflow) Uses(dir string, isFile func(path string) bool) []Use {
 		}
 		add(UsesFile, t.files(path.Join(dir, t.Over(w.Defaults).Workdir), isFile))
 		add(UsesSource, t.Sources)
+		add(t.related())
+		if t.Pool.Name != "" {
+			add(UsesPool, []string{t.Pool.Name})
+		}
 		add(ReadsTable, t.ReadsTables)
 		add(WritesTable, t.WritesTables)
 	}

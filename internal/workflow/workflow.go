@@ -15,18 +15,26 @@ import (
 // A Workflow is a named graph of tasks, as its author wrote it. [Compile]
 // checks it and fills in defaults. Once compiled it must not change.
 type Workflow struct {
-	Name        string            `json:"name,omitempty" doc:"Default: the file's name."`
-	Description string            `json:"description,omitempty" doc:"What the workflow is for."`
-	Owner       string            `json:"owner,omitempty" doc:"Who answers for the workflow."`
-	Timezone    string            `json:"timezone,omitempty" doc:"An IANA zone such as Asia/Shanghai. Default: the project's, else UTC."`
-	Date        schedule.DateRule `json:"date,omitzero" doc:"Which period's data a run handles."`
-	Params      []Param           `json:"params,omitempty" doc:"What can be set when a run starts. Tasks get each as an environment variable."`
-	Env         map[string]string `json:"env,omitempty" doc:"Environment variables for every task."`
-	Timeout     Duration          `json:"timeout,omitempty" doc:"How long a whole run may take before it is stopped and fails."`
-	OnFailure   OnFailure         `json:"on_failure,omitempty" enum:"continue,finish,cancel" doc:"After a task fails, other branches continue (default), finish only what is running, or are cancelled."`
-	Defaults    Settings          `json:"defaults,omitzero" doc:"Settings for tasks that do not have their own."`
-	Dialect     string            `json:"dialect,omitempty" yaml:"-"` // set by imports, whose placeholders replace ${{ }}
-	Tasks       []*Task           `json:"tasks,omitempty" doc:"The tasks, by name."`
+	Name        string                       `json:"name,omitempty" doc:"Default: the file's name."`
+	Description string                       `json:"description,omitempty" doc:"What the workflow is for."`
+	Owner       string                       `json:"owner,omitempty" doc:"Who answers for the workflow."`
+	Timezone    string                       `json:"timezone,omitempty" doc:"An IANA zone such as Asia/Shanghai. Default: the schedule's, else the project's, else UTC."`
+	Date        schedule.DateRule            `json:"date,omitzero" doc:"Which period's data a run handles."`
+	Schedules   []Schedule                   `json:"schedule,omitempty" doc:"When the released version starts by itself: one schedule, or a list."`
+	After       []string                     `json:"after,omitempty" doc:"Start for a business date once these workflows have all succeeded for it."`
+	Calendars   map[string]schedule.Calendar `json:"calendars,omitempty" doc:"Working days, by name, besides the project's."`
+	Concurrency Concurrency                  `json:"concurrency,omitzero" doc:"How many runs may work at once, on a server."`
+	Priority    int                          `json:"priority,omitempty" doc:"Within a project, runs with a higher one get slots first."`
+	Deadline    string                       `json:"deadline,omitempty" doc:"The time of day, such as 07:00, by which the runs that were due must have succeeded."`
+	Notify      []Notification               `json:"notify,omitempty" doc:"Who is told of failures and more. Default: as the project says."`
+	Params      []Param                      `json:"params,omitempty" doc:"What can be set when a run starts. Tasks get each as an environment variable."`
+	Env         map[string]string            `json:"env,omitempty" doc:"Environment variables for every task."`
+	Timeout     Duration                     `json:"timeout,omitempty" doc:"How long a whole run may take before it is stopped and fails."`
+	OnFailure   OnFailure                    `json:"on_failure,omitempty" enum:"continue,finish,cancel" doc:"After a task fails, other branches continue (default), finish only what is running, or are cancelled."`
+	Defaults    Settings                     `json:"defaults,omitzero" doc:"Settings for tasks that do not have their own."`
+	Outputs     map[string]string            `json:"outputs,omitempty" doc:"What a run gives to the task that called it, such as ${{ tasks.load.outputs.rows }}."`
+	Dialect     string                       `json:"dialect,omitempty" yaml:"-"` // set by imports, whose placeholders replace ${{ }}
+	Tasks       []*Task                      `json:"tasks,omitempty" doc:"The tasks, by name."`
 }
 
 // OnFailure says what the rest of a run does once a task has failed.
@@ -49,6 +57,9 @@ type Task struct {
 	If           string   `json:"if,omitempty" doc:"An expression; the task is skipped when it is false."`
 	Disabled     bool     `json:"disabled,omitempty" doc:"Skip the task, and let what follows it run."`
 	AllowFailure bool     `json:"allow_failure,omitempty" doc:"Let what follows run, and the run succeed, even if the task fails."`
+	LatestOnly   bool     `json:"latest_only,omitempty" doc:"Skip the task in a backfill."`
+	Priority     int      `json:"priority,omitempty" doc:"Tasks with a higher one start first, within their run and in a pool's line."`
+	Pool         PoolUse  `json:"pool,omitzero" doc:"A limit on slots that is shared across workflows."`
 	Settings
 	Variants []Variant `json:"variants,omitempty" doc:"Interchangeable ways to do the task, by name, in order of preference."`
 	Pick     Pick      `json:"pick,omitzero" doc:"How each attempt chooses among the variants."`
@@ -79,7 +90,7 @@ type Action struct {
 	Config json.RawMessage `json:"config,omitempty"`
 }
 
-// The task types that a run carries out itself, without a worker.
+// The simplest of the [BuiltIn] task types.
 const (
 	Noop  = "noop"  // has no configuration
 	Sleep = "sleep" // its configuration is a [Duration] as a JSON string, and may hold ${{ }}

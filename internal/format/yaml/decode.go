@@ -143,7 +143,7 @@ func (d *decoder) decodeList(n *yaml.Node, v reflect.Value, k *key) {
 	case inner || !hasShortList(v.Type()):
 		d.report(n, "%s must be a list, not %s; write a list of lists, such as [[a, b], [c]]", d.subject(), describe(n))
 		return
-	case n.Kind == yaml.MappingNode:
+	case n.Kind == yaml.MappingNode && kindOf(indirect(v.Type().Elem())) != structKind:
 		d.report(n, "%s must be a list, such as [a, b], not a map", d.subject())
 		return
 	case d.inAction && !k.script && isSeveralWords(n.Value):

@@ -154,8 +154,12 @@ type taskTypes map[string]*key
 // withBuiltIn adds the types that a run carries out itself.
 func withBuiltIn(types task.Types) taskTypes {
 	all := taskTypes{
-		workflow.Noop:  {name: workflow.Noop, typ: reflect.TypeFor[struct{}](), doc: "Does nothing. It joins branches, or gives a point in the workflow a name."},
-		workflow.Sleep: {name: workflow.Sleep, typ: stringType, doc: "Waits for a duration, as in `sleep: 30s`, without holding a slot."},
+		workflow.Noop:         {name: workflow.Noop, typ: reflect.TypeFor[struct{}](), doc: "Does nothing. It joins branches, or gives a point in the workflow a name."},
+		workflow.Sleep:        {name: workflow.Sleep, typ: stringType, doc: "Waits for a duration, as in `sleep: 30s`, without holding a slot."},
+		workflow.SwitchType:   {name: workflow.SwitchType, typ: reflect.TypeFor[workflow.Switch](), doc: "Chooses one branch, by outputs, states or parameters."},
+		workflow.WaitType:     {name: workflow.WaitType, typ: reflect.TypeFor[workflow.Wait](), doc: "Waits, without holding a slot, for other workflows, a file or a command. It fails after the task's timeout, by default one period."},
+		workflow.ApprovalType: {name: workflow.ApprovalType, typ: reflect.TypeFor[workflow.Approval](), doc: "Waits, without holding a slot, until a person approves or rejects."},
+		workflow.CallType:     {name: workflow.CallType, typ: reflect.TypeFor[workflow.Call](), doc: "Runs another workflow of the project for the same time, and gives its outputs."},
 	}
 	for name, t := range types {
 		all[name] = &key{name: name, typ: reflect.TypeOf(t.New()).Elem(), doc: t.Doc}

@@ -24,7 +24,8 @@ type Target struct {
 	URL  string `json:"url,omitempty" doc:"The server's address."`
 	Name string `json:"project,omitempty" doc:"The project on that server. Default: the file's."`
 	workflow.Inherited
-	Params map[string]string `json:"params,omitempty" param:"true" doc:"Values for parameters, over the file's."`
+	Params      map[string]string `json:"params,omitempty" param:"true" doc:"Values for parameters, over the file's."`
+	NoSchedules bool              `json:"no_schedules,omitempty" doc:"Fire no schedule there, as suits staging."`
 }
 
 // ReadProject returns a project as far as it could be read, and its problems.
@@ -72,9 +73,10 @@ func (p *Project) For(target string) (Target, error) {
 	maps.Copy(params, p.Params)
 	maps.Copy(params, t.Params)
 	return Target{
-		URL:       t.URL,
-		Name:      cmp.Or(t.Name, p.Name),
-		Inherited: workflow.Inherited{Timezone: cmp.Or(t.Timezone, p.Timezone), Defaults: t.Defaults.Over(p.Defaults)},
-		Params:    params,
+		URL:         t.URL,
+		Name:        cmp.Or(t.Name, p.Name),
+		Inherited:   t.Over(p.Inherited),
+		NoSchedules: t.NoSchedules,
+		Params:      params,
 	}, nil
 }

@@ -109,7 +109,7 @@ func (s schemas) mapping(t reflect.Type) object {
 	var choices []object
 	if l.action != nil {
 		for _, name := range s.types.names() {
-			if t != variantType || name != workflow.Noop && name != workflow.Sleep {
+			if t != variantType || !workflow.BuiltIn(name) {
 				keys = append(keys, s.types[name])
 				choices = append(choices, object{"required": []string{name}})
 			}

@@ -1,0 +1,166 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sealane-dev/sealane/internal/engine"
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A holder looks after waits, approvals and calls. It keeps nothing that the
+// store does not have: it is told that something has changed, and looks again.
+type holder struct {
+	*Control
+	mail *mailbox[func(context.Context) error]
+
+	// The rest belongs to its goroutine.
+	waits    map[task.ID]*wait
+	watchers map[store.Date]map[*wait]bool // the zero date stands for workflows that do not exist
+	due      map[*wait]bool
+	children map[task.ID]int64 // by call
+	callers  map[int64]task.ID // by child
+}
+
+type wait struct {
+	engine.Held
+	workflow.Wait
+	watches []store.Date
+}
+
+func newHolder(c *Control) *holder {
+	return &holder{
+		Control: c, mail: newMailbox[func(context.Context) error](),
+		waits: map[task.ID]*wait{}, watchers: map[store.Date]map[*wait]bool{}, due: map[*wait]bool{},
+		children: map[task.ID]int64{}, callers: map[int64]task.ID{},
+	}
+}
+
+func (h *holder) serve(ctx context.Context) error {
+	return h.mail.serve(ctx, func(ctx context.Context, steps []func(context.Context) error) error {
+		for _, step := range steps {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return h.judgeDue(ctx)
+	})
+}
+
+// Hold implements [engine.Holder].
+func (h *holder) Hold(held engine.Held) {
+	h.mail.post(func(ctx context.Context) error {
+		switch held.Action.Type {
+		case workflow.CallType:
+			return h.call(ctx, held)
+		case workflow.ApprovalType:
+			var approval workflow.Approval
+			err := json.Unmarshal(held.Action.Config, &approval)
+			h.engine.Note(held.ID, strings.TrimSuffix("waiting for approval: "+approval.Message, ": "))
+			return err
+		}
+		w := &wait{Held: held}
+		h.waits[held.ID], h.due[w] = w, true
+		return json.Unmarshal(held.Action.Config, &w.Wait)
+	})
+}
+
+// Drop implements [engine.Holder].
+func (h *holder) Drop(id task.ID) {
+	h.mail.post(func(context.Context) error {
+		if w := h.waits[id]; w != nil {
+			h.forget(w)
+		}
+		return h.hangUp(id)
+	})
+}
+
+// observe picks out, on the engine's loop, the changes that anything may wait for.
+func (h *holder) observe(changes []run.Changes) {
+	var dates []store.Date
+	var ended []int64
+	for i := range changes {
+		c := &changes[i]
+		if c.Run.Period != "" && (c.RunChanged || slices.ContainsFunc(c.Tasks, func(t run.Task) bool { return t.State == run.Succeeded })) {
+			dates = append(dates, store.Date{Workflow: c.Run.Workflow, Period: c.Run.Period})
+		}
+		if c.Run.Cause == run.ByCall && c.Run.State.Ended() {
+			ended = append(ended, c.Run.ID)
+		}
+	}
+	if len(dates)+len(ended) == 0 {
+		return
+	}
+	h.mail.post(func(ctx context.Context) error {
+		for _, date := range dates {
+			maps.Copy(h.due, h.watchers[date])
+		}
+		for _, id := range ended {
+			if err := h.answer(ctx, id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// redefined says that workflows have been added, or now have other dates or tasks.
+func (h *holder) redefined(workflows map[int64]bool) {
+	h.mail.post(func(context.Context) error {
+		for date, waits := range h.watchers {
+			if date.Workflow == 0 || workflows[date.Workflow] {
+				maps.Copy(h.due, waits)
+			}
+		}
+		return nil
+	})
+}
+
+func (h *holder) judgeDue(ctx context.Context) error {
+	ss, refs := h.newSubjects(), map[int64]Ref{}
+	for _, w := range slices.SortedFunc(maps.Keys(h.due), func(a, b *wait) int { return a.ID.Compare(b.ID) }) {
+		own, known := refs[w.Run.Workflow]
+		if !known {
+			project, workflow, err := h.owners(ctx, store.Run{Run: run.Run{Spec: w.Run}})
+			if err != nil {
+				return err
+			}
+			own = Ref{project.Name, workflow.Name}
+			refs[w.Run.Workflow] = own
+		}
+		v, err := ss.judge(ctx, own, w.Graph, w.Run.Date, w.Wait)
+		if err != nil {
+			return err
+		}
+		if h.forget(w); len(v.unmet) == 0 {
+			h.engine.Meet(task.Result{ID: w.ID, Outcome: task.Succeeded}, store.Consume(w.ID.Run, v.met)...)
+			continue
+		}
+		h.waits[w.ID] = w
+		for _, n := range v.unmet {
+			if w.watches = append(w.watches, n.date); h.watchers[n.date] == nil {
+				h.watchers[n.date] = map[*wait]bool{}
+			}
+			h.watchers[n.date][w] = true
+		}
+		h.engine.Note(w.ID, v.String())
+	}
+	return nil
+}
+
+func (h *holder) forget(w *wait) {
+	for _, date := range w.watches {
+		if delete(h.watchers[date], w); len(h.watchers[date]) == 0 {
+			delete(h.watchers, date)
+		}
+	}
+	w.watches = nil
+	delete(h.waits, w.ID)
+	delete(h.due, w)
+}

@@ -1,0 +1,138 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
+)
+
+// A journal is the store, with what must be in the same commit as a run's change.
+type journal struct{ *Control }
+
+// Commit implements [engine.Journal].
+func (j journal) Commit(ctx context.Context, writes []store.Write, changes []run.Changes) error {
+	var notices []store.Notice
+	var redone []store.Date
+	for i := range changes {
+		c := &changes[i]
+		r := &c.Run
+		if c.Began && r.Period != "" {
+			redone = append(redone, store.Date{Workflow: r.Workflow, Period: r.Period})
+		}
+		told := len(c.Graph.Workflow.Notify) > 0
+		switch {
+		case !c.RunChanged || r.Cause == run.ByMark:
+		case r.State == run.Succeeded && (told || r.Period != ""):
+			notices = append(notices, store.Notice{Kind: store.RunSucceeded, Workflow: r.Workflow, Run: r.ID, At: r.Ended})
+		case r.State == run.Failed && told:
+			notices = append(notices, store.Notice{Kind: store.RunFailed, Workflow: r.Workflow, Run: r.ID, At: r.Ended})
+		}
+	}
+	if len(notices)+len(redone) > 0 {
+		writes = append(slices.Clip(writes), store.MarkStale(redone), store.AddNotices(notices...))
+	}
+	err := j.store.Commit(ctx, writes, changes)
+	if len(notices) > 0 {
+		j.notices.post(struct{}{})
+	}
+	return err
+}
+
+// noticesAtOnce bounds one commit.
+const noticesAtOnce = 500
+
+// A reaction is all that some notices lead to. It is committed with their removal.
+type reaction struct {
+	subjects
+	runs    []*run.State
+	writes  []store.Write
+	started map[store.Date]bool
+}
+
+// react acts on notices until there are none.
+func (c *Control) react(ctx context.Context, _ []struct{}) error {
+	for {
+		notices, err := c.store.Notices(ctx, noticesAtOnce)
+		if err != nil || len(notices) == 0 {
+			return err
+		}
+		r := reaction{subjects: c.newSubjects(), started: map[store.Date]bool{}}
+		for _, n := range notices {
+			if n.Kind == store.RunSucceeded {
+				if err := r.startDependents(ctx, n.Run); err != nil {
+					return err
+				}
+			}
+		}
+		if err := c.engine.SubmitAll(r.runs, append(r.writes, store.DeleteNotices(notices...))...); err != nil {
+			return err
+		}
+	}
+}
+
+// startDependents starts the workflows that come after a run that succeeded.
+func (r *reaction) startDependents(ctx context.Context, id int64) error {
+	record, err := r.store.Run(ctx, id)
+	if err != nil || record.Period == "" {
+		return err
+	}
+	p, w, err := r.owners(ctx, record)
+	if err != nil {
+		return err
+	}
+	users, err := r.workflowUsers(ctx, Ref{p.Name, w.Name})
+	users = slices.DeleteFunc(users, func(u store.User) bool { return u.Task != "" })
+	if err != nil || len(users) == 0 {
+		return err
+	}
+	d, err := r.definitionOf(ctx, record)
+	if err != nil {
+		return err
+	}
+	from := record.Date.In(d.graph.Zone)
+	for _, user := range users {
+		s, err := r.find(ctx, Ref{user.Project, user.Workflow})
+		if err != nil {
+			return err
+		}
+		if s == nil || s.checkStartable() != nil || len(s.written.After) == 0 {
+			continue
+		}
+		for _, date := range s.period().Covering(from, d.written.Date.Period.End(from), s.graph.Zone) {
+			if err := r.startIfReady(ctx, s, date); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// startIfReady starts a date only once. After a rerun upstream it is stale, and
+// whether to repair it is for a person to say.
+func (r *reaction) startIfReady(ctx context.Context, s *subject, date time.Time) error {
+	key := s.date(date)
+	standing, err := r.store.Standing(ctx, key.Workflow, key.Period, key.Period)
+	if err != nil || len(standing) > 0 || r.started[key] {
+		return err
+	}
+	v, err := r.judge(ctx, s.Ref, s.graph, date, s.written.AfterWait())
+	if err != nil || len(v.unmet) > 0 {
+		return err
+	}
+	r.started[key] = true
+	logical, _ := s.firing(date)
+	record, err := s.newRun(r.Control, run.Request{}, logical, date, run.ByUpstream, "after")
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		missed := store.Missed{Workflow: key.Workflow, Schedule: "after", First: logical, Last: logical, Count: 1, Reason: refusal.Message}
+		r.writes = append(r.writes, store.AddMissed(missed),
+			store.AddNotices(store.Notice{Kind: store.FiringsMissed, Workflow: key.Workflow, At: r.config.Clock.Now(), Detail: describeMissed(missed)}))
+		return nil
+	}
+	r.runs = append(r.runs, run.New(s.graph, record.Spec))
+	r.writes = append(append(r.writes, store.AddRun(record)), store.Consume(record.ID, v.met)...)
+	return err
+}

@@ -1,0 +1,221 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A release is what one workflow will run by itself once a revision is committed.
+type release struct {
+	workflow  store.Workflow
+	schedules []store.Schedule // as they are to be, but for how far they have fired
+	before    []store.Schedule
+}
+
+// releases checks every workflow that the revision bears on, as it will be.
+func (r *revision) releases(ctx context.Context) (releases []release, err error) {
+	r.after = map[string]store.Workflow{}
+	concerned := r.workflows
+	if r.settingsChanged {
+		if concerned, err = r.store.AllWorkflows(ctx, r.project.ID); err != nil {
+			return nil, err
+		}
+		concerned = append(concerned, r.workflows...)
+	}
+	byID := map[int64]store.Workflow{}
+	for _, w := range slices.Concat(r.retimed, concerned) {
+		byID[w.ID] = w
+	}
+	for _, w := range byID {
+		r.after[w.Name] = w
+	}
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		next, err := r.release(ctx, byID[id])
+		if err != nil {
+			return nil, err
+		}
+		releases = append(releases, next)
+	}
+	return releases, nil
+}
+
+// released returns the definition that a workflow's runs will use, or nil.
+func (r *revision) released(ctx context.Context, w store.Workflow, inherited workflow.Inherited) (*definition, error) {
+	if w.Released == 0 {
+		return nil, nil
+	}
+	if d, drafted := r.drafts[w.ID]; drafted && w.Released == w.Latest {
+		return compile(d.written, d.uses, inherited)
+	}
+	_, d, err := r.version(ctx, w, w.Released, inherited)
+	return d, err
+}
+
+func (r *revision) release(ctx context.Context, w store.Workflow) (next release, err error) {
+	next.workflow = w
+	if next.before, err = r.store.Schedules(ctx, w.ID); err != nil {
+		return next, err
+	}
+	rows := slices.Clone(next.before)
+	if r.editSchedules != nil {
+		if rows, err = r.editSchedules(rows); err != nil {
+			return next, err
+		}
+	}
+	d, err := r.released(ctx, w, inheritance(r.project, rows))
+	if d != nil {
+		rows = mergeSchedules(w.ID, rows, d.written)
+		err = cmp.Or(d.graph.CheckCalendars(), r.checkSchedules(d.graph, rows))
+	}
+	if _, located := errors.AsType[workflow.Problems](err); located || err != nil && d != nil {
+		return next, fail(Invalid, "workflow %q cannot run in project %q: %v", w.Name, r.project.Name, err)
+	}
+	for i := range rows {
+		rows[i].Active = d != nil && w.Enabled && !r.project.Settings.NoSchedules
+	}
+	if next.schedules = rows; err == nil && d != nil {
+		err = cmp.Or(r.checkCalls(ctx, d, []string{w.Name}, map[string]bool{}), r.checkWaits(ctx, w, d))
+	}
+	return next, err
+}
+
+// mergeSchedules brings stored schedules into line with a workflow's text. A
+// pause stays, and so does a schedule that was set on the server.
+func mergeSchedules(id int64, rows []store.Schedule, w *workflow.Workflow) []store.Schedule {
+	written := map[string]workflow.Schedule{}
+	for _, s := range w.Schedules {
+		written[s.Key()] = s
+	}
+	if rule, has := w.DeadlineRule(); has {
+		written[deadlineRow] = workflow.Schedule{Rule: rule}
+	}
+	var merged []store.Schedule
+	for _, row := range rows {
+		s, kept := written[row.Name]
+		if delete(written, row.Name); kept && !row.OnServer {
+			row.Definition = s
+		}
+		if kept || row.OnServer {
+			merged = append(merged, row)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		// An imported one may still be firing where it came from.
+		merged = append(merged, store.Schedule{Workflow: id, Name: name, Definition: written[name], Paused: w.Dialect != ""})
+	}
+	return merged
+}
+
+// checkSchedules finds now what would otherwise keep a firing from its run.
+func (r *revision) checkSchedules(g *workflow.Graph, rows []store.Schedule) error {
+	for _, row := range rows {
+		if row.Name == deadlineRow {
+			continue
+		}
+		_, ruleErr := row.Definition.Compile(g.Zone, g.Workdays)
+		_, paramErr := g.Bind(row.Definition.Params, r.project.Settings.Params, r.now, g.Workflow.Date.Date(r.now.In(g.Zone)))
+		if err := cmp.Or(g.Workflow.CheckSchedule(row.Definition, g.Zone), ruleErr, paramErr); err != nil {
+			return fmt.Errorf("schedule %s: %w", row.Name, err)
+		}
+	}
+	return nil
+}
+
+// find returns a workflow of the project as it will be; it is zero if there is none.
+func (r *revision) find(ctx context.Context, name string) (w store.Workflow, err error) {
+	w, concerned := r.after[name]
+	if !concerned {
+		w, err = r.store.Workflow(ctx, r.project.ID, name)
+	}
+	if errors.Is(err, store.ErrNotFound) || w.Archived {
+		return store.Workflow{}, nil
+	}
+	return w, err
+}
+
+// checkCalls follows calls from the last workflow of a path.
+func (r *revision) checkCalls(ctx context.Context, d *definition, path []string, cleared map[string]bool) error {
+	for _, use := range d.uses {
+		if use.Kind != workflow.Calls || cleared[use.Target] {
+			continue
+		}
+		if start := slices.Index(path, use.Target); start >= 0 {
+			return fail(Invalid, "workflows call each other in a loop: %s -> %s; remove one of these calls", strings.Join(path[start:], " -> "), use.Target)
+		}
+		callee, err := r.find(ctx, use.Target)
+		if err != nil {
+			return err
+		}
+		if callee.ID == 0 {
+			return fail(Invalid, "task %q of workflow %q calls %q, which project %q does not have; add that first", use.Task, path[len(path)-1], use.Target, r.project.Name)
+		}
+		called, err := r.released(ctx, callee, r.project.Settings.Inherited)
+		if err == nil && called != nil {
+			err = r.checkCalls(ctx, called, append(slices.Clip(path), use.Target), cleared)
+		}
+		if cleared[use.Target] = true; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkWaits only warns, since what is waited for may be another team's, and yet to come.
+func (r *revision) checkWaits(ctx context.Context, w store.Workflow, d *definition) error {
+	for _, use := range d.uses {
+		if use.Kind != workflow.WaitsFor {
+			continue
+		}
+		ref := resolve(r.project.Name, use.Target)
+		var other store.Workflow
+		var err error
+		if ref.Project == r.project.Name {
+			other, err = r.find(ctx, ref.Workflow)
+		} else if _, other, err = r.Control.workflow(ctx, r.actor, view, ref); err != nil && Classify(err).Code == NotFound {
+			err = nil
+		}
+		if err != nil {
+			return err
+		}
+		if other.ID == 0 {
+			r.warnings = append(r.warnings, workflow.Problem{
+				Severity: workflow.Warning, Message: fmt.Sprintf("workflow %q waits for %s, which does not exist", w.Name, ref),
+			})
+		}
+	}
+	return nil
+}
+
+// retime takes down a workflow's alarms, and returns the writes that give it its
+// new schedules. One that is new, changed or resumed starts from now, and so
+// never fires the past.
+func (r *revision) retime(ctx context.Context, next release) (writes []store.Write, err error) {
+	now := r.config.Clock.Now()
+	upToDate := r.scheduler.drop(next.workflow.ID, now)
+	// They may have fired since they were read.
+	before, err := r.store.Schedules(ctx, next.workflow.ID)
+	for i := range next.schedules {
+		next.schedules[i].DoneUntil = now
+	}
+	for _, was := range before {
+		i := slices.IndexFunc(next.schedules, func(row store.Schedule) bool { return row.Name == was.Name })
+		if i < 0 {
+			writes = append(writes, store.DeleteSchedule(was.Workflow, was.Name))
+			continue
+		}
+		row := &next.schedules[i]
+		owesFirings := was.Active && !was.Paused && was.Definition.Rule == row.Definition.Rule && !upToDate[was.Name]
+		if owesFirings || was.DoneUntil.After(now) {
+			row.DoneUntil = was.DoneUntil
+		}
+	}
+	return append(writes, store.PutSchedules(next.schedules...)), err
+}

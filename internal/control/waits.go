@@ -1,0 +1,157 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A need is one business date of another workflow that something waits for.
+type need struct {
+	ref      Ref
+	date     store.Date // zero if there is no such workflow
+	label    string     // the date, for people
+	task     string
+	standing store.Run // zero if the date has no run
+	fault    string    // why it is not met; empty if it is
+}
+
+func (n need) String() string {
+	what := n.ref.String()
+	if n.task != "" {
+		what = "task " + n.task + " of " + what
+	}
+	if n.label != "" {
+		what += " for " + n.label
+	}
+	return what + ", " + n.fault
+}
+
+// A verdict is how a wait stands.
+type verdict struct {
+	unmet []need       // empty once it is met
+	met   []store.Date // what it goes on from
+}
+
+func (v verdict) String() string {
+	reason := "waiting for " + v.unmet[0].String()
+	if more := len(v.unmet) - 1; more > 0 {
+		reason += fmt.Sprintf(" (and %d more)", more)
+	}
+	return reason
+}
+
+func (v *verdict) add(needs []need) {
+	for _, n := range needs {
+		if n.fault == "" {
+			v.met = append(v.met, n.date)
+		} else {
+			v.unmet = append(v.unmet, n)
+		}
+	}
+}
+
+// judge looks at a wait of a workflow for one of its business dates.
+func (ss subjects) judge(ctx context.Context, own Ref, g *workflow.Graph, date time.Time, wait workflow.Wait) (v verdict, err error) {
+	needsOf := func(u workflow.Upstream) []need {
+		from, to := u.Span(g.Workflow.Date.Period, date.In(g.Zone))
+		needs, failure := ss.needs(ctx, resolve(own.Project, u.Workflow), u.Task, from, to)
+		err = cmp.Or(err, failure)
+		return needs
+	}
+	for _, u := range wait.Required() {
+		v.add(needsOf(u))
+	}
+	var choices verdict
+	for _, u := range wait.Any {
+		var one verdict
+		if one.add(needsOf(u)); len(one.unmet) == 0 {
+			choices = one
+			break
+		}
+		choices.unmet = append(choices.unmet, one.unmet...)
+	}
+	v.unmet, v.met = append(v.unmet, choices.unmet...), append(v.met, choices.met...)
+	if wait.Previous && err == nil {
+		var needs []need
+		needs, err = ss.previous(ctx, own, date)
+		v.add(needs)
+	}
+	return v, err
+}
+
+// needs says how each business date of a workflow within a span stands.
+func (ss subjects) needs(ctx context.Context, ref Ref, name string, from, to time.Time) ([]need, error) {
+	s, err := ss.find(ctx, ref)
+	if err != nil || s == nil {
+		return []need{{ref: ref, fault: "which does not exist"}}, err
+	}
+	dates := s.covering(from, to)
+	standing, err := ss.store.Standing(ctx, s.workflow.ID, s.date(dates[0]).Period, s.date(dates[len(dates)-1]).Period)
+	needs := make([]need, len(dates))
+	for i, date := range dates {
+		n := need{ref: ref, date: s.date(date), label: s.period().Format(date), task: name}
+		n.standing = standing[n.date.Period]
+		if err == nil {
+			n.fault, err = ss.fault(ctx, s, n)
+		}
+		needs[i] = n
+	}
+	return needs, err
+}
+
+func (ss subjects) fault(ctx context.Context, s *subject, n need) (string, error) {
+	if _, found := s.graph.Find(n.task); n.task != "" && !found {
+		return "which has no such task", nil
+	}
+	if n.standing.ID == 0 {
+		return "which has not run", nil
+	}
+	if n.standing.State == run.Succeeded {
+		return "", nil
+	}
+	if n.task != "" {
+		t, err := ss.store.Task(ctx, n.standing.ID, n.task)
+		if t.State == run.Succeeded || err != nil && !errors.Is(err, store.ErrNotFound) {
+			return "", err
+		}
+	}
+	if n.standing.State.Ended() {
+		return fmt.Sprintf("whose run %d %s", n.standing.ID, past(n.standing.State)), nil
+	}
+	return fmt.Sprintf("whose run %d is in progress", n.standing.ID), nil
+}
+
+func past(state run.Phase) string {
+	return strings.Replace(string(state), string(run.Cancelled), "was cancelled", 1)
+}
+
+// previous is the last business date before this one that a schedule fires for,
+// or that has a run. The first date that the workflow ever has needs nothing.
+func (ss subjects) previous(ctx context.Context, own Ref, date time.Time) ([]need, error) {
+	s, err := ss.find(ctx, own)
+	if err != nil || s == nil {
+		return nil, err
+	}
+	before, err := ss.store.RunBefore(ctx, s.date(date))
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	dates := slices.Collect(s.period().Overlapping(before.Date.In(s.graph.Zone), date))
+	for i, candidate := range slices.Backward(dates) {
+		if _, fires := s.firing(candidate); fires || i == 0 || len(s.rhythm) == 0 {
+			return ss.needs(ctx, own, "", candidate, s.period().End(candidate))
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sealane-dev/sealane/internal/heap"
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// A gate holds one stored workflow to its concurrency limit. A run needs a place
+// to start, and to use workers; while it only waits, it gives its place up.
+type gate struct {
+	workflow int64
+	limit    int // as the newest run's version says
+	newest   int64
+	claims   map[*liveRun]bool // the runs that have a place, or want one
+	taken    int
+	line     heap.Heap[*liveRun] // may hold some that no longer want one
+	due      bool                // it is in Engine.dueGates
+}
+
+func (e *Engine) gate(r *liveRun) *gate {
+	g := e.gates[r.spec.Workflow]
+	if g == nil {
+		g = &gate{workflow: r.spec.Workflow, claims: map[*liveRun]bool{}, line: heap.New((*liveRun).before)}
+		e.gates[g.workflow] = g
+	}
+	if r.spec.ID > g.newest {
+		g.newest, g.limit = r.spec.ID, r.Graph().Workflow.Concurrency.Places()
+	}
+	if !g.due {
+		g.due, e.dueGates = true, append(e.dueGates, g)
+	}
+	return g
+}
+
+// claim brings a run's claim to a place into line with its state.
+func (e *Engine) claim(r *liveRun) {
+	state := r.Run().State
+	if r.spec.Workflow == 0 || r.spec.Cause == run.ByMark { // it has nothing to share, or nothing to do
+		r.placed = true
+		r.Start(e.now)
+		return
+	}
+	wants := state == run.Queued || state == run.Running && r.Busy() || state == run.Paused && r.placed
+	if wants == (r.placed || r.lined) {
+		return
+	}
+	g := e.gate(r)
+	switch {
+	case wants:
+		g.claims[r], r.lined = true, true
+		g.line.Push(r)
+		e.newlyLined = append(e.newlyLined, r)
+	case r.placed:
+		g.taken--
+		fallthrough
+	default:
+		delete(g.claims, r)
+		r.placed, r.lined = false, false
+	}
+}
+
+func (g *gate) place(r *liveRun) {
+	g.claims[r], r.placed, r.lined = true, true, false
+	g.taken++
+}
+
+// openGates gives free places to those first in line.
+func (e *Engine) openGates() {
+	for _, g := range e.dueGates {
+		for g.taken < g.limit && g.line.Len() > 0 {
+			if r := g.line.Pop(); r.lined {
+				g.place(r)
+				r.Delay("")
+				r.Start(e.now)
+				e.touch(r)
+			}
+		}
+		if g.due = false; len(g.claims) == 0 {
+			delete(e.gates, g.workflow)
+		}
+	}
+	e.dueGates = emptied(e.dueGates)
+}
+
+// explainLines tells the runs that came too late for a place why they wait.
+func (e *Engine) explainLines() {
+	for _, r := range e.newlyLined {
+		if r.lined {
+			r.Delay(fmt.Sprintf("waiting for its turn: the workflow's concurrency limit is %d", e.gates[r.spec.Workflow].limit))
+		}
+	}
+	e.newlyLined = emptied(e.newlyLined)
+}
+
+// overflow applies skip or replace to a new run. A backfill or call always
+// queues, and is never replaced, since something waits for each of its runs.
+func (e *Engine) overflow(r *liveRun) {
+	policy := r.Graph().Workflow.Concurrency.Overflow
+	expendable := func(r *liveRun) bool {
+		return r.spec.Backfill == 0 && r.spec.Cause != run.ByCall && r.spec.Cause != run.ByMark
+	}
+	if policy != workflow.Skip && policy != workflow.Replace || r.spec.Workflow == 0 || !r.Fresh() || !expendable(r) {
+		return
+	}
+	g := e.gate(r)
+	others := slices.SortedFunc(maps.Keys(g.claims), func(a, b *liveRun) int { return int(a.spec.ID - b.spec.ID) })
+	others = slices.DeleteFunc(others, func(other *liveRun) bool { return other.Run().State.Ended() || other.Run().Stopping != "" })
+	excess := len(others) + 1 - g.limit
+	if policy == workflow.Skip && excess > 0 {
+		_ = r.Cancel(fmt.Sprintf("skipped, as run %d was in progress", others[0].spec.ID), e.now) // a new run has not ended
+		return
+	}
+	for _, other := range others {
+		if excess > 0 && expendable(other) {
+			_ = other.Cancel(fmt.Sprintf("replaced by run %d", r.spec.ID), e.now) // those that have are left out above
+			e.touch(other)
+			excess--
+		}
+	}
+	e.claim(r) // so that the next new run counts this one
+}
+
+// Places lists the runs that have a place under a workflow's limit, the oldest first.
+func (e *Engine) Places(workflow int64) ([]int64, error) {
+	var ids []int64
+	if err := e.request(func() error {
+		if g := e.gates[workflow]; g != nil {
+			for r := range g.claims {
+				if r.placed {
+					ids = append(ids, r.spec.ID)
+				}
+			}
+		}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	slices.Sort(ids)
+	return ids, nil
+}
