@@ -37,13 +37,7 @@ func (l *loader) load(path string) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Problems name files as the user would type them.
-	prefix := filepath.Clean(path)
-	if files.Only != "" {
-		prefix = filepath.Dir(path)
-	}
-	prefix = strings.TrimPrefix(prefix+"/", "./")
-	project, problems := format.Read(files.FS, format.Options{Types: taskTypes(), Encoding: l.encoding, Only: files.Only, Prefix: prefix})
+	project, problems := format.Read(files.FS, format.Options{Types: taskTypes(), Encoding: l.encoding, Only: files.Only, Prefix: problemPrefix(path, files)})
 	p := &loaded{Files: files, definitions: project.Definitions, problems: problems}
 	if project.Settings == nil {
 		project.Settings = &yaml.Project{}
@@ -53,6 +47,14 @@ func (l *loader) load(path string) (*loaded, error) {
 		return nil, usageError{err}
 	}
 	return p, nil
+}
+
+// problemPrefix has problems name files as the user would type them.
+func problemPrefix(path string, files *format.Files) string {
+	if files.Only != "" {
+		path = filepath.Dir(path)
+	}
+	return strings.TrimPrefix(filepath.Clean(path)+"/", "./")
 }
 
 // choose returns the named workflow, or the only one, ready to run.

@@ -38,7 +38,9 @@ func (c *Control) fileSet(ctx context.Context, actor Actor, set FileSet) (blob.T
 	if err != nil {
 		return nil, err
 	}
-	if set.Workflow == "" {
+	if set.Workflow == "" && set.Version != 0 {
+		return nil, fail(Invalid, "a version belongs to a workflow; name that too")
+	} else if set.Workflow == "" {
 		return c.blobs.Tree(p.Files)
 	}
 	w, err := c.workflowOf(ctx, p, set.Workflow)

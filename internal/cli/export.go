@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"archive/zip"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealane-dev/sealane/internal/api"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	var project api.InProject
+	var out string
+	cmd := a.client("export", "Write a project's workflows and files to a folder, over any of the same name", func(s *session, _ []string) error {
+		names, err := s.export(project, out)
+		return s.show(struct {
+			Files []string `json:"files"`
+		}{names}, err, func() { s.say("Wrote %s to %s", plural(len(names), "file"), out) })
+	})
+	cmd.Example = "  sealane export --project sales --out ."
+	cmd.Flags().StringVar(&project.Project, "project", "", "the `project`")
+	cmd.Flags().StringVar(&out, "out", "", "the `folder` to write to")
+	_ = cmd.MarkFlagRequired("project")
+	_ = cmd.MarkFlagRequired("out")
+	return cmd
+}
+
+func (s *session) export(project api.InProject, out string) ([]string, error) {
+	download, err := api.Export.Open(s.ctx, s.api, project, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer download.Close()
+	spool, err := newSpool()
+	if err != nil {
+		return nil, err
+	}
+	defer spool.Close()
+	size, err := io.Copy(spool, download)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := zip.NewReader(spool, size)
+	if err == nil {
+		err = os.MkdirAll(out, 0o755)
+	}
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(out)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	names := []string{}
+	for _, file := range archive.File {
+		_, name, _ := strings.Cut(file.Name, "/")
+		// Whoever may upload a file must not get to write the exporter's git hooks.
+		if slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git") {
+			continue
+		}
+		if err := unpackFile(root, name, file); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, nil
+}
+
+func unpackFile(root *os.Root, name string, file *zip.File) error {
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	_ = root.Remove(name) // so that it gets its own mode; if this fails, so does the next
+	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, content)
+	return errors.Join(err, out.Close())
+}
+
+// newSpool returns a file that is gone once it is closed, or the process killed.
+func newSpool() (*os.File, error) {
+	spool, err := os.CreateTemp("", "sealane")
+	if err == nil {
+		err = os.Remove(spool.Name())
+	}
+	return spool, err
+}
