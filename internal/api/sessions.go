@@ -9,10 +9,16 @@ import (
 
 const sessionCookie = "sealane_session"
 
-func (c *caller) authenticate() (err error) {
+func (c *caller) bearer() string {
 	if scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		c.token = strings.TrimSpace(token)
-	} else if cookie, err := c.r.Cookie(sessionCookie); err == nil {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+func (c *caller) authenticate() (err error) {
+	c.token = c.bearer()
+	if cookie, err := c.r.Cookie(sessionCookie); err == nil && c.token == "" {
 		c.token = cookie.Value
 	}
 	if c.token == "" {
