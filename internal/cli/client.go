@@ -25,6 +25,8 @@ func (a *app) clientCommands() []*cobra.Command {
 		a.applyCommands(),
 		a.startCommands(),
 		a.repairCommands(),
+		a.waitCommands(),
+		[]*cobra.Command{a.schedulesCommand(), a.poolsCommand(), a.webhooksCommand()},
 		a.logCommands(),
 		a.lineageCommands(),
 		[]*cobra.Command{a.exportCommand(), a.eventsCommand(), a.projectsCommand(), a.workflowsCommand(), a.filesCommand(), a.workersCommand()},

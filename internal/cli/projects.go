@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/api"
 	"github.com/sealane-dev/sealane/internal/control"
+	"github.com/sealane-dev/sealane/internal/schedule"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -27,6 +28,9 @@ func (a *app) projectsCommand() *cobra.Command {
 			p, err := api.GetProject.Call(s.ctx, s.api, api.InProject{Project: args[0]})
 			return s.show(p, err, func() {
 				rows := [][]any{{"description", p.Description}, {"timezone", p.Settings.Timezone}, {"defaults", workflow.Text(p.Settings.Defaults)}}
+				for _, name := range slices.Sorted(maps.Keys(p.Settings.Calendars)) {
+					rows = append(rows, []any{"calendar " + name, workflow.Text(p.Settings.Calendars[name])})
+				}
 				for _, name := range slices.Sorted(maps.Keys(p.Settings.Params)) {
 					rows = append(rows, []any{"param " + name, p.Settings.Params[name]})
 				}
@@ -55,7 +59,7 @@ func (a *app) listProjectsCommand() *cobra.Command {
 }
 
 func (a *app) setProjectCommand() (cmd *cobra.Command) {
-	var description, zone, defaults string
+	var description, zone, defaults, calendars string
 	var params, unset []string
 	cmd = a.client("set PROJECT", "Change a project's description or settings", func(s *session, args []string) error {
 		in := api.ProjectUpdate{InProject: api.InProject{Project: args[0]}}
@@ -75,11 +79,13 @@ func (a *app) setProjectCommand() (cmd *cobra.Command) {
 			settings.Timezone = zone
 		}
 		if given("defaults") {
-			decoder := json.NewDecoder(strings.NewReader(defaults))
-			decoder.DisallowUnknownFields()
-			settings.Defaults = workflow.Settings{}
-			if err := decoder.Decode(&settings.Defaults); err != nil {
-				return usage(`--defaults: %w; write JSON such as {"timeout": "1h"}`, err)
+			if settings.Defaults, err = jsonFlag[workflow.Settings]("--defaults", defaults, `{"timeout": "1h"}`); err != nil {
+				return err
+			}
+		}
+		if given("calendars") {
+			if settings.Calendars, err = jsonFlag[map[string]schedule.Calendar]("--calendars", calendars, `{"cn": {"holidays": ["2027-01-01"]}}`); err != nil {
+				return err
 			}
 		}
 		settings.Params = map[string]string{}
@@ -95,8 +101,18 @@ func (a *app) setProjectCommand() (cmd *cobra.Command) {
 	cmd.Flags().StringVar(&description, "description", "", "what the project is for")
 	cmd.Flags().StringVar(&zone, "timezone", "", "the `zone` of workflows that name none")
 	cmd.Flags().StringVar(&defaults, "defaults", "", "settings for tasks, as `JSON`")
+	cmd.Flags().StringVar(&calendars, "calendars", "", "all the calendars of working days, by name, as `JSON`")
 	cmd.Flags().StringArrayVarP(&params, "param", "p", nil, "set a parameter, as `NAME=VALUE`")
 	cmd.Flags().StringArrayVar(&unset, "unset-param", nil, "take away the parameter of this `name`")
-	cmd.MarkFlagsOneRequired("description", "timezone", "defaults", "param", "unset-param")
+	cmd.MarkFlagsOneRequired("description", "timezone", "defaults", "calendars", "param", "unset-param")
 	return cmd
+}
+
+func jsonFlag[T any](flag, text, example string) (value T, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&value); err != nil {
+		return value, usage("%s: %w; write JSON such as %s", flag, err, example)
+	}
+	return value, nil
 }

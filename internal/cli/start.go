@@ -30,13 +30,17 @@ func waitFlag(cmd *cobra.Command, wait *bool) *cobra.Command {
 // startPatience is how long a start is repeated. Later it might be a surprise.
 const startPatience = time.Minute
 
-func (a *app) startCommand() *cobra.Command {
+func (a *app) startCommand() (cmd *cobra.Command) {
 	var flags requestFlags
 	var start control.Start
 	var wait bool
-	cmd := a.client("start PROJECT/WORKFLOW", "Start a run on a server", onWorkflow(func(s *session, ref control.Ref, _ []string) (err error) {
+	var priority int
+	cmd = a.client("start PROJECT/WORKFLOW", "Start a run on a server", onWorkflow(func(s *session, ref control.Ref, _ []string) (err error) {
 		if start.Request, err = flags.parse(); err != nil {
 			return err
+		}
+		if cmd.Flags().Changed("priority") {
+			start.Priority = &priority
 		}
 		if start.Key == "" {
 			start.Key = rand.Text()
@@ -63,6 +67,7 @@ func (a *app) startCommand() *cobra.Command {
 	flags.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&start.Key, "key", "", "starting again with the same `key` gives the first run")
 	cmd.Flags().IntVar(&start.Version, "version", 0, "run this `version` (default: the released one)")
+	cmd.Flags().IntVar(&priority, "priority", 0, "runs with a higher one get slots first (default: the workflow's)")
 	return waitFlag(cmd, &wait)
 }
 
@@ -102,7 +107,10 @@ func (a *app) showCommand() *cobra.Command {
 }
 
 func (s *session) printRun(r control.Run) {
-	s.say("Run %d of %s/%s, version %d, for %s, started by %s", r.ID, r.Project, r.Workflow, r.Version, r.Date.Format(time.DateOnly), r.Actor)
+	s.say("Run %d of %s/%s, version %d, for %s, started by %s (%s)", r.ID, r.Project, r.Workflow, r.Version, r.Date.Format(time.DateOnly), r.Actor, r.Cause)
+	if r.Stale {
+		s.say("It is stale: a date that it waited for has been run again since.")
+	}
 	if r.Continues != 0 {
 		s.say("It continues run %d.", r.Continues)
 	}
@@ -179,8 +187,11 @@ func (a *app) runsCommand() *cobra.Command {
 			query.Paging = paging
 			return api.ListRuns.Call(s.ctx, s.api, query)
 		})
-		return list(s, runs, err, "RUN WORKFLOW VERSION DATE STATE STARTED TOOK REASON", func(r control.Run) []any {
-			return []any{r.ID, r.Project + "/" + r.Workflow, r.Version, r.Date.Format(time.DateOnly), r.State, r.Started, took(r.Started, r.Ended), r.Reason}
+		return list(s, runs, err, "RUN WORKFLOW VERSION DATE CAUSE STATE STARTED TOOK REASON", func(r control.Run) []any {
+			if r.Stale {
+				r.State += ",stale"
+			}
+			return []any{r.ID, r.Project + "/" + r.Workflow, r.Version, r.Date.Format(time.DateOnly), r.Cause, r.State, r.Started, took(r.Started, r.Ended), r.Reason}
 		})
 	})
 	cmd.Flags().StringSliceVar(&states, "state", nil, "only runs in these `states`")

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealane-dev/sealane/internal/api"
+	"github.com/sealane-dev/sealane/internal/control"
+	"github.com/sealane-dev/sealane/internal/task"
+)
+
+func (a *app) waitCommands() []*cobra.Command {
+	decide := func(use, short, did string, route api.Route[api.Decision, control.Run]) *cobra.Command {
+		var body api.Comment
+		cmd := a.client(use, short, onRun(func(s *session, id api.OfRun, args []string) error {
+			r, err := route.Call(s.ctx, s.api, api.Decision{OfTask: api.OfTask{OfRun: id, Task: args[0]}, Body: &body})
+			return s.done(r, err, "%s %s of run %d", did, args[0], id.Run)
+		}))
+		cmd.Flags().StringVar(&body.Comment, "comment", "", "why, for the task's reason")
+		return cmd
+	}
+	return []*cobra.Command{
+		decide("approve RUN TASK", "Let a task that waits for a person succeed", "Approved", api.Approve),
+		decide("reject RUN TASK", "Fail a task that waits for a person", "Rejected", api.Reject),
+		a.client("why RUN [TASK]", "Explain a run or task, down to the cause", onRun(func(s *session, id api.OfRun, args []string) error {
+			chain, err := api.Why.Call(s.ctx, s.api, api.Question{OfRun: id, Task: args[0]})
+			return s.show(chain, err, func() {
+				for i, reason := range chain {
+					s.printReason(reason, i > 0)
+				}
+			})
+		})),
+	}
+}
+
+func (s *session) printReason(r control.Reason, isCause bool) {
+	line := r.Ref.String()
+	if r.Run != 0 {
+		line = fmt.Sprintf("run %d of %s", r.Run, line)
+	}
+	if r.Task != "" {
+		line = fmt.Sprintf("task %s in %s", task.ID{Task: r.Task, Shard: r.Shard}.Label(), line)
+	}
+	if isCause {
+		line = "because " + line
+	}
+	if r.State != "" {
+		line += fmt.Sprintf(" (%s)", r.State)
+	}
+	s.say("%s", strings.TrimSuffix(line+": "+r.Text, ": "))
+	if r.Advice != "" {
+		s.say("  -> %s", r.Advice)
+	}
+}
