@@ -40,6 +40,9 @@ type database struct {
 	*locks
 	writer  *writer
 	readers *sql.DB // connects at the first query
+
+	preparing sync.Mutex
+	prepared  map[string]*sql.Stmt // parsing a query costs more than most answers do
 }
 
 // Open opens the database at path, in a folder that exists. A new one can be
@@ -62,7 +65,7 @@ func Open(path string) (_ store.Driver, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &database{locks: newLocks(file + ".locks"), writer: writer, readers: sql.OpenDB(readers)}
+	db := &database{locks: newLocks(file + ".locks"), writer: writer, readers: sql.OpenDB(readers), prepared: map[string]*sql.Stmt{}}
 	db.readers.SetMaxOpenConns(maxReaders)
 	db.readers.SetMaxIdleConns(maxReaders)
 	return db, nil
@@ -111,7 +114,7 @@ func (db *database) Commit(ctx context.Context, writes []store.Write) error {
 }
 
 func (db *database) Query(ctx context.Context, query string, args []any, row func(store.Scan) error) error {
-	rows, err := whileBusy(ctx, func() (*sql.Rows, error) { return db.readers.QueryContext(ctx, query, args...) })
+	rows, err := whileBusy(ctx, func() (*sql.Rows, error) { return db.query(ctx, query, args) })
 	if err != nil {
 		return err
 	}
@@ -122,6 +125,24 @@ func (db *database) Query(ctx context.Context, query string, args []any, row fun
 		}
 	}
 	return rows.Err()
+}
+
+func (db *database) query(ctx context.Context, query string, args []any) (_ *sql.Rows, err error) {
+	db.preparing.Lock()
+	statement := db.prepared[query]
+	if statement == nil && len(db.prepared) < maxStatements {
+		if statement, err = db.readers.PrepareContext(ctx, query); err == nil {
+			db.prepared[query] = statement
+		}
+	}
+	db.preparing.Unlock()
+	switch {
+	case err != nil:
+		return nil, err
+	case statement == nil:
+		return db.readers.QueryContext(ctx, query, args...)
+	}
+	return statement.QueryContext(ctx, args...)
 }
 
 // Close gives up the locks last, when no commit can follow.
