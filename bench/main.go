@@ -19,8 +19,9 @@ import (
 )
 
 var suites = map[string]func(*bench) error{
-	"run": runSuite,
-	"sql": sqlSuite,
+	"run":    runSuite,
+	"server": serverSuite,
+	"sql":    sqlSuite,
 }
 
 // A bench is what every suite is given.

@@ -38,7 +38,7 @@ func TestServerKilledAtRandom(t *testing.T) {
 	s := b.serve()
 	// The log of b is too large to travel with its result.
 	step := `echo "$SEALANE_RUN $SEALANE_TASK" >> $BOX/done; printf "%s %0${width}d" $SEALANE_RUN 7`
-	b.project("w.yaml", fmt.Sprintf("tasks:\n  a: {env: {width: '1'}, shell: '%s'}\n  b: {needs: [a], env: {width: '100000'}, shell: '%[1]s'}\n", step))
+	b.project("w.yaml", fmt.Sprintf("concurrency: {limit: 200}\ntasks:\n  a: {env: {width: '1'}, shell: '%s'}\n  b: {needs: [a], env: {width: '100000'}, shell: '%[1]s'}\n", step))
 
 	var clients sync.WaitGroup
 	var next atomic.Int64
