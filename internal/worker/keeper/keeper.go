@@ -66,6 +66,7 @@ type keeper struct {
 
 type command struct {
 	pid, log int
+	ended    int
 	exited   atomic.Bool // until then, only the main goroutine may reap
 	sweep    sync.Once
 }
@@ -80,6 +81,7 @@ func (k *keeper) serve() {
 	go k.obey()
 	var in receiver
 	for {
+		linger(requestsFD)
 		request, log, ok := in.receive()
 		if !ok {
 			return
@@ -97,6 +99,10 @@ func (k *keeper) run(request Request, log int) (reply Reply) {
 		reply.Errno, _ = err.(syscall.Errno) //nolint:errorlint // syscall does not wrap
 		reply.Stopped = reply.Errno == syscall.ECANCELED
 		return reply
+	}
+	if c.ended >= 0 {
+		linger(c.ended)
+		_ = syscall.Close(c.ended)
 	}
 	for pid := 0; pid != c.pid; {
 		pid, _ = syscall.Wait4(-1, &reply.Status, 0, nil)
@@ -124,7 +130,7 @@ func (k *keeper) start(request Request, log int) (*command, error) {
 	if k.inherited == nil {
 		k.inherited = request.Inherited
 	}
-	pid, err := syscall.ForkExec(request.Path, request.Args, &syscall.ProcAttr{
+	pid, ended, err := spawn(request.Path, request.Args, &syscall.ProcAttr{
 		Dir:   request.Dir,
 		Env:   overlay(k.inherited, request.Env),
 		Files: []uintptr{0, uintptr(log), uintptr(log)},
@@ -133,7 +139,7 @@ func (k *keeper) start(request Request, log int) (*command, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.latest = &command{pid: pid, log: log}
+	k.latest = &command{pid: pid, log: log, ended: ended}
 	return k.latest, nil
 }
 

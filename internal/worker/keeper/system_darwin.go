@@ -26,3 +26,10 @@ func processes() []Process {
 	}
 	return table
 }
+
+func linger(int) {}
+
+func spawn(path string, args []string, attr *syscall.ProcAttr) (pid, ended int, err error) {
+	pid, err = syscall.ForkExec(path, args, attr)
+	return pid, -1, err
+}
