@@ -96,7 +96,7 @@ func (s *session) login(url, name string) error {
 	if err := checkURL(url); err != nil {
 		return err
 	}
-	password, err := readPassword(name)
+	password, err := readSecret("Password of " + name)
 	if err != nil {
 		return err
 	}
@@ -110,9 +110,9 @@ func (s *session) login(url, name string) error {
 	return s.done(identity{url, name}, err, "Signed in as %s", name)
 }
 
-func readPassword(name string) (string, error) {
+func readSecret(prompt string) (string, error) {
 	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
-		fmt.Fprintf(os.Stderr, "Password of %s: ", name)
+		fmt.Fprintf(os.Stderr, "%s: ", prompt)
 		defer fmt.Fprintln(os.Stderr)
 		password, err := term.ReadPassword(stdin)
 		return string(password), err

@@ -34,6 +34,9 @@ func (a *app) projectsCommand() *cobra.Command {
 				for _, name := range slices.Sorted(maps.Keys(p.Settings.Params)) {
 					rows = append(rows, []any{"param " + name, p.Settings.Params[name]})
 				}
+				for _, name := range slices.Sorted(maps.Keys(p.Settings.Sources)) {
+					rows = append(rows, []any{"source " + name, p.Settings.Sources[name]})
+				}
 				printTable(s, rows, "SETTING VALUE", func(row []any) []any { return row })
 			})
 		}),
@@ -60,10 +63,14 @@ func (a *app) listProjectsCommand() *cobra.Command {
 
 func (a *app) setProjectCommand() (cmd *cobra.Command) {
 	var description, zone, defaults, calendars string
-	var params, unset []string
+	var params, unset, sources []string
 	cmd = a.client("set PROJECT", "Change a project's description or settings", func(s *session, args []string) error {
 		in := api.ProjectUpdate{InProject: api.InProject{Project: args[0]}}
 		values, err := pairs("--param", params)
+		if err != nil {
+			return err
+		}
+		aliases, err := pairs("--source", sources)
 		if err != nil {
 			return err
 		}
@@ -92,6 +99,10 @@ func (a *app) setProjectCommand() (cmd *cobra.Command) {
 		maps.Copy(settings.Params, p.Settings.Params)
 		maps.Copy(settings.Params, values)
 		maps.DeleteFunc(settings.Params, func(name, _ string) bool { return slices.Contains(unset, name) })
+		settings.Sources = map[string]string{}
+		maps.Copy(settings.Sources, p.Settings.Sources)
+		maps.Copy(settings.Sources, aliases)
+		maps.DeleteFunc(settings.Sources, func(alias, name string) bool { return alias == name })
 		if !settings.Equal(p.Settings) {
 			in.Body.Settings = &settings
 		}
@@ -104,7 +115,8 @@ func (a *app) setProjectCommand() (cmd *cobra.Command) {
 	cmd.Flags().StringVar(&calendars, "calendars", "", "all the calendars of working days, by name, as `JSON`")
 	cmd.Flags().StringArrayVarP(&params, "param", "p", nil, "set a parameter, as `NAME=VALUE`")
 	cmd.Flags().StringArrayVar(&unset, "unset-param", nil, "take away the parameter of this `name`")
-	cmd.MarkFlagsOneRequired("description", "timezone", "defaults", "calendars", "param", "unset-param")
+	cmd.Flags().StringArrayVar(&sources, "source", nil, "say which of the server's sources tasks mean by a name, as `NAME=SOURCE`")
+	cmd.MarkFlagsOneRequired("description", "source", "timezone", "defaults", "calendars", "param", "unset-param")
 	return cmd
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sealane-dev/sealane/internal/auth"
 	"github.com/sealane-dev/sealane/internal/server"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/store/postgres"
@@ -51,11 +52,19 @@ func (a *app) serve(ctx context.Context, config server.Config, db string) (err e
 	if config.Data, err = a.dataDir(); err != nil {
 		return err
 	}
+	if text := os.Getenv("SEALANE_KEY"); text != "" {
+		key, err := auth.ParseKey(text)
+		if err != nil {
+			return usage("SEALANE_KEY: %w", err)
+		}
+		config.Key = &key
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	config.Worker, config.Types, config.Log, config.Ready = []string{self, "worker"}, taskTypes(), slog.Default(), a.announce
+	config.Types, config.Kinds = taskTypes(), sourceKinds()
+	config.Worker, config.Log, config.Ready = []string{self, "worker"}, slog.Default(), a.announce
 	config.Open = func(ctx context.Context) (store.Driver, error) {
 		if config.Remote {
 			return postgres.Open(ctx, db)

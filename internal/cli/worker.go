@@ -25,7 +25,7 @@ func (a *app) workerCommand() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
 			defer stop()
-			return link.RunWorker(ctx, link.WorkerConfig{ID: id, Data: data, Types: taskTypes(), Log: slog.Default()})
+			return link.RunWorker(ctx, link.WorkerConfig{ID: id, Data: data, Types: taskTypes(), Kinds: sourceKinds(), Log: slog.Default()})
 		},
 	}
 	cmd.Flags().StringVar(&id, "local", "", "the `ID` that the server on this machine gave it")

@@ -132,7 +132,7 @@ func (a *applier) applySettings(read *format.Project) error {
 		if err != nil {
 			return as(Invalid, err)
 		}
-		wanted = store.Settings{Inherited: target.Inherited, Params: target.Params, NoSchedules: target.NoSchedules}
+		wanted = store.Settings{Inherited: target.Inherited, Params: target.Params, Sources: target.Sources, NoSchedules: target.NoSchedules}
 	} else if a.Partial || p.AppliedSettings.Equal(wanted) {
 		return nil // the files have never had a say in them
 	}

@@ -19,9 +19,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sealane-dev/sealane/internal/auth"
 	"github.com/sealane-dev/sealane/internal/blob"
 	"github.com/sealane-dev/sealane/internal/engine"
 	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/task"
 )
@@ -31,6 +33,8 @@ type Config struct {
 	Store *store.Store // nothing else may write to it
 	Data  string       // the folder with blobs and logs
 	Types task.Types
+	Kinds source.Kinds
+	Key   auth.Key // of all that is stored encrypted
 	Clock engine.Clock
 	// Succeeded is told of each run that does, on the engine's loop.
 	Succeeded func(run int64)
@@ -54,12 +58,16 @@ type Control struct {
 	faults    *mailbox[error] // after which memory may no longer match the store
 	scheduler *scheduler
 	notices   *mailbox[struct{}] // told when there are some
+	sources   *sources
 	setup     setupLink
 }
 
 // Open loads the runs that are in progress. They go on when the caller serves.
 func Open(ctx context.Context, config Config) (*Control, error) {
 	c := &Control{config: config, store: config.Store, blobs: blob.Dir(filepath.Join(config.Data, "blobs"))}
+	if err := c.openSources(ctx); err != nil {
+		return nil, err
+	}
 	last, err := c.store.LastRunID(ctx)
 	if err != nil {
 		return nil, err
@@ -80,7 +88,7 @@ func Open(ctx context.Context, config Config) (*Control, error) {
 		return nil, err
 	}
 	c.holder, c.scheduler, c.notices, c.faults = newHolder(c), newScheduler(c), newMailbox[struct{}](), newMailbox[error]()
-	c.engine = engine.New(engine.Config{Journal: journal{c}, Holder: c.holder, Pools: pools, Clock: config.Clock, Observe: c.observe}, states...)
+	c.engine = engine.New(engine.Config{Journal: journal{c}, Holder: c.holder, Pools: pools, Clock: config.Clock, Source: c.sources.url, Observe: c.observe}, states...)
 	return c, nil
 }
 

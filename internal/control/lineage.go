@@ -23,6 +23,9 @@ func (c *Control) Users(ctx context.Context, actor Actor, project string, kind w
 	if err := actor.may(view, 0); err != nil {
 		return nil, err
 	}
+	if kind == workflow.UsesSource {
+		return c.sources.users(ctx, target)
+	}
 	return c.store.Users(ctx, kind, target)
 }
 
@@ -135,7 +138,13 @@ func (c *Control) usesOf(ctx context.Context, ref Ref) ([]workflow.Use, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append([]workflow.Use{}, d.uses...), nil
+	uses := append([]workflow.Use{}, d.uses...)
+	for i, use := range uses {
+		if use.Kind == workflow.UsesSource {
+			uses[i].Target = c.sources.meant(w.Project, use.Target)
+		}
+	}
+	return uses, nil
 }
 
 func (c *Control) linksTo(ctx context.Context, ref Ref) (links []Link, err error) {

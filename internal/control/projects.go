@@ -1,9 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -81,7 +83,7 @@ func (r *revision) changeProject(change ProjectChange) error {
 	if change.Settings != nil {
 		r.project.Settings, r.settingsChanged = *change.Settings, true
 	}
-	return r.project.Settings.Check().Err()
+	return cmp.Or(r.project.Settings.Check().Err(), as(Invalid, source.CheckAliases(r.project.Settings.Sources)))
 }
 
 // DeleteProject archives a project that has no workflows left. Its history stays.

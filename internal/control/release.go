@@ -82,6 +82,7 @@ func (r *revision) release(ctx context.Context, w store.Workflow) (next release,
 		rows[i].Active = d != nil && w.Enabled && !r.project.Settings.NoSchedules
 	}
 	if next.schedules = rows; err == nil && d != nil {
+		r.checkSources(w, d)
 		err = cmp.Or(r.checkCalls(ctx, d, []string{w.Name}, map[string]bool{}), r.checkWaits(ctx, w, d))
 	}
 	return next, err

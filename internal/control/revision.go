@@ -84,6 +84,7 @@ func (r *revision) commit(ctx context.Context, releases []release) error {
 			return err
 		}
 	}
+	r.sources.adopt(r.project) // first, so that no run of this revision can miss it
 	if err := r.publish(ctx, releases, last); err != nil {
 		r.faults.post(err)
 		return err

@@ -14,6 +14,7 @@ func (e *Engine) dispatch() {
 		e.fillSlots()
 	}
 	e.explainLines()
+	e.sendQuestions()
 }
 
 // settle moves places among the runs that have changed, and lines up their work.
@@ -121,6 +122,7 @@ func (e *Engine) send(a assignment, id task.ID) {
 func (e *Engine) finish(result task.Result) {
 	a, running := e.running[result.ID]
 	if !running {
+		e.answerQuestion(result)
 		return
 	}
 	delete(e.running, result.ID)

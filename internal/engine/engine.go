@@ -86,6 +86,7 @@ type Engine struct {
 	timers       heap.Heap[timer]
 	workers      []*worker
 	running      map[task.ID]assignment
+	questions    []*question
 	picking
 
 	// What this turn has yet to look at.

@@ -177,6 +177,7 @@ func (p *picker) hear(variant string, result task.Result) {
 
 // dropProbes gives up on a worker's probes, to ask again.
 func (e *Engine) dropProbes(w *worker) {
+	e.dropQuestions(w)
 	for id, a := range e.running {
 		if a.worker == w && a.picker != nil {
 			delete(e.running, id)

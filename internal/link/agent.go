@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/worker"
 )
@@ -27,6 +28,7 @@ const redial = 20 * time.Millisecond
 type WorkerConfig struct {
 	ID, Data string // from the arguments --local and --data
 	Types    task.Types
+	Kinds    source.Kinds
 	Log      *slog.Logger
 	// Linger is how long it stays when idle and without a server. Default: a minute.
 	Linger time.Duration
@@ -64,7 +66,7 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 		return err
 	}
 	a.hands = worker.New(worker.Config{
-		Types: config.Types, Scratch: guard.Scratch, Guard: guard.File, Logs: filepath.Join(config.Data, "logs"),
+		Types: config.Types, Kinds: config.Kinds, Scratch: guard.Scratch, Guard: guard.File, Logs: filepath.Join(config.Data, "logs"),
 		Folder: newCopier(config.Data, config.ID).folder, Report: a.report, Keep: a.keep,
 	})
 	defer context.AfterFunc(ctx, a.drain)()

@@ -20,6 +20,7 @@ import (
 	"github.com/sealane-dev/sealane/internal/auth"
 	"github.com/sealane-dev/sealane/internal/control"
 	"github.com/sealane-dev/sealane/internal/link"
+	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/task"
 )
@@ -32,6 +33,8 @@ type Config struct {
 	// Remote says that the database can go away, and take the server's lock with it.
 	Remote bool
 	Types  task.Types
+	Kinds  source.Kinds
+	Key    *auth.Key // nil for the data folder's
 	Slots  int
 	Worker []string // as [link.LocalConfig.Command]
 	Log    *slog.Logger

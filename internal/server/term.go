@@ -57,7 +57,13 @@ func (s *server) start(t *term) error {
 	if err != nil {
 		return err
 	}
-	t.control, err = control.Open(t.ctx, control.Config{Store: db, Data: s.Data, Types: s.Types, Clock: engine.SystemClock{}, Succeeded: s.worker.Release})
+	key, err := s.key(t.ctx, db)
+	if err != nil {
+		return err
+	}
+	t.control, err = control.Open(t.ctx, control.Config{
+		Store: db, Data: s.Data, Types: s.Types, Kinds: s.Kinds, Key: key, Clock: engine.SystemClock{}, Succeeded: s.worker.Release,
+	})
 	if err != nil {
 		return err
 	}

@@ -32,9 +32,9 @@ type Kind struct {
 
 // An Option is a key in the query of a URL.
 type Option struct {
-	Name   string
-	Values []string // its only values, if there are few
-	Secret bool
+	Name   string   `json:"name"`
+	Values []string `json:"values,omitempty" doc:"Its only values, if there are few."`
+	Secret bool     `json:"secret,omitempty"`
 }
 
 // Kinds are the kinds that a program knows.

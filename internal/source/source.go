@@ -39,7 +39,8 @@ func (s *Source) Address() string {
 	return strings.TrimSuffix(host+":"+s.Port, ":")
 }
 
-const hidden = "xxxxx"
+// Hidden stands for a secret, as it does for [url.URL.Redacted].
+const Hidden = "xxxxx"
 
 // String returns the URL with its secrets hidden.
 func (s *Source) String() string {
@@ -47,7 +48,7 @@ func (s *Source) String() string {
 	query := u.Query()
 	for _, option := range s.Kind.Options {
 		if option.Secret && query.Has(option.Name) {
-			query.Set(option.Name, hidden)
+			query.Set(option.Name, Hidden)
 			u.RawQuery = query.Encode()
 		}
 	}
@@ -88,6 +89,16 @@ func CheckName(name string) error {
 	const maxName = 64
 	if len(name) > maxName || !validName.MatchString(name) {
 		return fmt.Errorf("a source's name is a letter, then letters, digits, _ and -, up to %d in all, such as warehouse", maxName)
+	}
+	return nil
+}
+
+// CheckAliases checks a map from the names that tasks use to a server's.
+func CheckAliases(aliases map[string]string) error {
+	for alias, name := range aliases {
+		if err := cmp.Or(CheckName(alias), CheckName(name)); err != nil {
+			return fmt.Errorf("sources maps names to names, not to URLs: %w", err)
+		}
 	}
 	return nil
 }

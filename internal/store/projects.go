@@ -33,6 +33,7 @@ type Project struct {
 type Settings struct {
 	workflow.Inherited
 	Params      map[string]string `json:"params,omitempty" doc:"Values for the workflows' parameters, over their defaults."`
+	Sources     map[string]string `json:"sources,omitempty" doc:"The server's sources, by the names that tasks use, where those differ."`
 	NoSchedules bool              `json:"no_schedules,omitempty" doc:"Fire no schedule, as suits staging."`
 }
 

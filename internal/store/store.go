@@ -38,7 +38,7 @@ func (s *Store) format(ctx context.Context) (int64, error) {
 
 func schema() []Write {
 	writes := []Write{{SQL: `CREATE TABLE IF NOT EXISTS sealane_format (version BIGINT PRIMARY KEY)`}}
-	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, dateTables, scheduleTables, localTables} {
+	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, dateTables, scheduleTables, secretTables, localTables} {
 		for _, sql := range tables {
 			writes = append(writes, Write{SQL: sql})
 		}

@@ -40,17 +40,17 @@ func (w *Worker) run(ctx context.Context, a task.Attempt, report func(task.Resul
 		case err == nil:
 			result.Outcome = task.Succeeded
 		case errors.Is(err, task.ErrUnknown):
-			result.Outcome, result.Reason, h.released = task.Lost, oneLine(err), true
+			result.Outcome, result.Reason, h.released = task.Lost, h.reason(err), true
 		case errors.Is(err, task.ErrNotStopped):
-			result.Outcome, result.Reason = task.Failed, oneLine(err)
+			result.Outcome, result.Reason = task.Failed, h.reason(err)
 		case errors.As(err, &exit):
-			result.Outcome, result.Reason, result.ExitCode = task.Failed, oneLine(err), exit.Code
+			result.Outcome, result.Reason, result.ExitCode = task.Failed, h.reason(err), exit.Code
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
 			result.Outcome, result.Reason = task.TimedOut, "timed out after "+workflow.Duration(a.Timeout).String()
 		case ctx.Err() != nil:
 			result.Outcome, result.Reason = task.Cancelled, errStopped.Error()
 		default:
-			result.Outcome, result.Reason = task.Failed, oneLine(err)
+			result.Outcome, result.Reason = task.Failed, h.reason(err)
 		}
 		result.Handle, result.Released = h.handle, h.released
 		h.removeFiles()
@@ -61,7 +61,10 @@ func (w *Worker) run(ctx context.Context, a task.Attempt, report func(task.Resul
 	result.Output, err = h.act(ctx)
 }
 
-func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
+// reason puts an error on one line, without secrets.
+func (h *host) reason(err error) string {
+	return strings.ReplaceAll(string(newMask(h.secrets).pass([]byte(err.Error()), true)), "\n", "; ")
+}
 
 // A host is the [task.Host] of one attempt.
 type host struct {
@@ -69,6 +72,7 @@ type host struct {
 	worker  *Worker
 	attempt task.Attempt
 	sources map[string]*source.Source
+	secrets []string // of those
 
 	handleMu sync.Mutex
 	handle   json.RawMessage // the last that was kept

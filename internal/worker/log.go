@@ -26,6 +26,7 @@ type log struct {
 	id     task.ID
 
 	mu     sync.Mutex
+	mask   mask
 	size   int64
 	memory []byte // what is not in the file, up to the last smallLog bytes
 	file   *os.File
@@ -38,8 +39,13 @@ type log struct {
 func (l *log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.add(l.mask.pass(p, false))
+	return len(p), nil
+}
+
+func (l *log) add(p []byte) {
 	if len(p) == 0 || l.closed {
-		return len(p), nil
+		return
 	}
 	if l.size == 0 {
 		l.begin()
@@ -52,11 +58,10 @@ func (l *log) Write(p []byte) (int, error) {
 	}
 	if l.file != nil && l.failed == nil {
 		if _, l.failed = l.file.Write(p); l.failed == nil {
-			return len(p), nil
+			return
 		}
 	}
 	l.memory = tail(append(l.memory, tail(p)...))
-	return len(p), nil
 }
 
 func tail(p []byte) []byte { return p[max(0, len(p)-smallLog):] }
@@ -93,6 +98,7 @@ func (l *log) spill() {
 func (l *log) close() ([]byte, int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.add(l.mask.pass(nil, true))
 	l.closed = true
 	if l.size == 0 {
 		return nil, 0

@@ -8,7 +8,8 @@ import (
 )
 
 // takeSources makes sure that the attempt has each source that it needs, of
-// the right kind, and adds to its environment those that it asks for there.
+// the right kind, masks their secrets in its log, and adds to its environment
+// those that it asks for there.
 func (h *host) takeSources(action task.Action) error {
 	h.sources = map[string]*source.Source{}
 	for _, use := range task.Uses(action, h.attempt.EnvSources) {
@@ -23,8 +24,9 @@ func (h *host) takeSources(action task.Action) error {
 		if err := use.Check(s.Kind.Name); err != nil {
 			return err
 		}
-		h.sources[s.Name] = s
+		h.sources[s.Name], h.secrets = s, append(h.secrets, s.Spellings()...)
 	}
+	h.mask = newMask(h.secrets)
 	for _, name := range h.attempt.EnvSources {
 		h.attempt.Env = append(h.sources[name].Env(), h.attempt.Env...)
 	}

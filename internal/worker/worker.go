@@ -95,7 +95,7 @@ func withheld(pair string) bool {
 		"SEALANE_VARIANT", "SEALANE_RUNNING", "SEALANE_SHARD", "SEALANE_SHARDS", "SEALANE_ITEM", "SEALANE_ITEMS":
 		return true
 	}
-	return strings.HasPrefix(name, "SEALANE_SOURCE_")
+	return strings.HasPrefix(name, "SEALANE_SOURCE_") || strings.HasPrefix(name, "SEALANE_CHANNEL_")
 }
 
 // Start begins an attempt, unless it is already running. It does not block.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	sources "github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
@@ -16,6 +17,7 @@ type Project struct {
 	Name string `json:"project,omitempty" doc:"The project that the folder is applied to."`
 	workflow.Inherited
 	Params  map[string]string `json:"params,omitempty" param:"true" doc:"Values for the workflows' parameters, over their defaults."`
+	Sources map[string]string `json:"sources,omitempty" doc:"A server's sources, by the names that tasks use, where those differ."`
 	Targets map[string]Target `json:"targets,omitempty" doc:"Where the folder can be applied, by name, such as staging and production."`
 }
 
@@ -25,6 +27,7 @@ type Target struct {
 	Name string `json:"project,omitempty" doc:"The project on that server. Default: the file's."`
 	workflow.Inherited
 	Params      map[string]string `json:"params,omitempty" param:"true" doc:"Values for parameters, over the file's."`
+	Sources     map[string]string `json:"sources,omitempty" doc:"That server's sources, by the names that tasks use, over the file's."`
 	NoSchedules bool              `json:"no_schedules,omitempty" doc:"Fire no schedule there, as suits staging."`
 }
 
@@ -43,7 +46,9 @@ func ReadProject(file string, text []byte) (*Project, workflow.Problems) {
 	return p, d.result()
 }
 
-func (p *Project) own() Target { return Target{Name: p.Name, Inherited: p.Inherited, Params: p.Params} }
+func (p *Project) own() Target {
+	return Target{Name: p.Name, Inherited: p.Inherited, Params: p.Params, Sources: p.Sources}
+}
 
 func (t Target) check(path ...string) workflow.Problems {
 	problems := t.Check()
@@ -55,6 +60,9 @@ func (t Target) check(path ...string) workflow.Problems {
 	}
 	if u, err := url.Parse(t.URL); t.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		report("url", "the url is not a server's address; start it with https:// or http://")
+	}
+	if err := sources.CheckAliases(t.Sources); err != nil {
+		report("sources", err.Error())
 	}
 	for i := range problems {
 		problems[i].Path = slices.Concat(path, problems[i].Path)
@@ -69,14 +77,19 @@ func (p *Project) For(target string) (Target, error) {
 		return Target{}, fmt.Errorf("the project has no target %q%s", target,
 			cmp.Or(workflow.Suggest(target, slices.Sorted(maps.Keys(p.Targets))), "; add it under targets in sealane.yaml"))
 	}
-	params := map[string]string{}
-	maps.Copy(params, p.Params)
-	maps.Copy(params, t.Params)
 	return Target{
 		URL:         t.URL,
 		Name:        cmp.Or(t.Name, p.Name),
 		Inherited:   t.Over(p.Inherited),
 		NoSchedules: t.NoSchedules,
-		Params:      params,
+		Params:      merged(p.Params, t.Params),
+		Sources:     merged(p.Sources, t.Sources),
 	}, nil
+}
+
+func merged(under, over map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
 }

@@ -1,0 +1,164 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/source"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+// sources are the server's, with the names that projects have for them.
+type sources struct {
+	vault
+	aliases sync.Map // Settings.Sources, by project ID
+}
+
+func (c *Control) openSources(ctx context.Context) error {
+	c.sources = &sources{vault: vault{Control: c, class: "source", describe: func(name, url string) (string, string, error) {
+		s, err := c.config.Kinds.Parse(name, url)
+		if err != nil {
+			return "", "", err
+		}
+		return s.Kind.Name, s.String(), nil
+	}}}
+	projects, err := c.store.Projects(ctx, "", math.MaxInt32)
+	for _, p := range projects {
+		c.sources.adopt(p)
+	}
+	return cmp.Or(err, c.sources.load(ctx))
+}
+
+func (s *sources) adopt(p store.Project) { s.aliases.Store(p.ID, p.Settings.Sources) }
+
+// meant returns the server's name for what a project's tasks call name.
+func (s *sources) meant(project int64, name string) string {
+	known, _ := s.aliases.Load(project)
+	aliases, _ := known.(map[string]string)
+	return cmp.Or(aliases[name], name)
+}
+
+// url implements [engine.Config.Source].
+func (s *sources) url(spec run.Spec, name string) (string, error) {
+	entry, err := s.find(s.meant(spec.Project, name))
+	return entry.url, err
+}
+
+// users lists the tasks that use one of the server's sources, by whatever name.
+func (s *sources) users(ctx context.Context, name string) ([]store.User, error) {
+	spellings := map[string]bool{name: true}
+	for _, aliases := range s.aliases.Range {
+		for alias, meant := range aliases.(map[string]string) {
+			if meant == name {
+				spellings[alias] = true
+			}
+		}
+	}
+	users := []store.User{}
+	for _, spelling := range slices.Sorted(maps.Keys(spellings)) {
+		found, err := s.store.Users(ctx, workflow.UsesSource, spelling)
+		if err != nil {
+			return nil, err
+		}
+		users = append(users, slices.DeleteFunc(found, func(u store.User) bool { return s.meant(u.ProjectID, spelling) != name })...)
+	}
+	return users, nil
+}
+
+// checkSources only warns, since an administrator may add them later.
+func (r *revision) checkSources(w store.Workflow, d *definition) {
+	seen := map[string]bool{}
+	for _, use := range d.uses {
+		if use.Kind != workflow.UsesSource || seen[use.Target] {
+			continue
+		}
+		seen[use.Target] = true
+		if _, err := r.sources.find(cmp.Or(r.project.Settings.Sources[use.Target], use.Target)); err != nil {
+			r.warnings = append(r.warnings, workflow.Problem{Severity: workflow.Warning, Message: fmt.Sprintf("workflow %q: %v", w.Name, err)})
+		}
+	}
+}
+
+// Sources lists the sources by name, without their secrets.
+func (c *Control) Sources(ctx context.Context, actor Actor) ([]store.Secret, error) {
+	return c.sources.list(ctx, actor)
+}
+
+// Source returns one, without its secrets.
+func (c *Control) Source(actor Actor, name string) (store.Secret, error) {
+	entry, err := c.sources.draft(actor, name, "")
+	return entry.Secret, err
+}
+
+// SetSource adds or changes one, from the next attempt on. A secret that is
+// written as it is shown stays what it was.
+func (c *Control) SetSource(actor Actor, name, url string) (store.Secret, error) {
+	return c.sources.set(actor, name, url)
+}
+
+// DeleteSource removes one that no task uses.
+func (c *Control) DeleteSource(ctx context.Context, actor Actor, name string) error {
+	return c.sources.remove(ctx, actor, name, c.sources.users)
+}
+
+// A SourceKind is what a form needs to know of a kind of source.
+type SourceKind struct {
+	Name    string          `json:"name"`
+	Schemes []string        `json:"schemes"`
+	Example string          `json:"example"`
+	Port    string          `json:"port,omitempty" doc:"The default."`
+	NoHost  bool            `json:"no_host,omitempty" doc:"Its URLs hold only a path and options."`
+	Options []source.Option `json:"options"`
+}
+
+// SourceKinds lists the kinds that this server knows.
+func (c *Control) SourceKinds(actor Actor) (kinds []SourceKind, err error) {
+	if err := actor.may(view, 0); err != nil {
+		return nil, err
+	}
+	for _, k := range c.config.Kinds {
+		kinds = append(kinds, SourceKind{k.Name, k.Schemes, k.Example, k.Port, k.NoHost, k.Options})
+	}
+	return kinds, nil
+}
+
+// A Trial is the outcome of testing a source or a channel.
+type Trial struct {
+	OK      bool   `json:"ok"`
+	Message string `json:"message" doc:"What answered, or the cause of the failure."`
+}
+
+// trialPatience is more than a worker gives a connection.
+const trialPatience = 45 * time.Second
+
+// TestSource has a worker connect to a stored source or, if url is given, to
+// what [Control.SetSource] would store. Nothing of it is kept.
+func (c *Control) TestSource(ctx context.Context, actor Actor, name, url string) (Trial, error) {
+	entry, err := c.sources.draft(actor, name, url)
+	if err != nil {
+		return Trial{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, trialPatience)
+	defer cancel()
+	result, err := c.engine.Ask(ctx, task.Attempt{
+		Action:  workflow.Action{Type: "test_source", Config: json.RawMessage(workflow.Text(map[string]string{"source": name}))},
+		Sources: map[string]string{name: entry.url}, Timeout: trialPatience,
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fail(Conflict, "no worker has answered in %s; `sealane workers` shows which are in touch", trialPatience)
+	}
+	// Its log, unlike its output, has passed the worker's mask.
+	return Trial{result.Outcome == task.Succeeded, cmp.Or(result.Reason, strings.TrimSpace(string(result.Log)))}, err
+}

@@ -1,0 +1,104 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/sealane-dev/sealane/internal/source"
+	"github.com/sealane-dev/sealane/internal/store"
+)
+
+// A vault holds the named URLs of one class, which only administrators manage.
+// They are encrypted in the store, and plain only in memory.
+type vault struct {
+	*Control
+	class string
+	// describe checks a URL, and returns what may be shown of it.
+	describe func(name, url string) (kind, shown string, err error)
+	entries  sync.Map // by name; changed under Control.definitions
+}
+
+type vaultEntry struct {
+	store.Secret
+	url string
+}
+
+// label binds a secret to its row, so that it cannot be moved to another name.
+func (v *vault) label(name string) string { return v.class + " " + name }
+
+func (v *vault) load(ctx context.Context) error {
+	rows, err := v.store.Secrets(ctx, v.class)
+	for _, row := range rows {
+		url, err := v.config.Key.Open(v.label(row.Name), row.Sealed)
+		if err != nil {
+			return fmt.Errorf("the key does not open %s %q; give the key that it was stored with, as SEALANE_KEY or in the data folder's key file", v.class, row.Name)
+		}
+		v.entries.Store(row.Name, vaultEntry{row, url})
+	}
+	return err
+}
+
+// find does not block, so the engine's loop may call it.
+func (v *vault) find(name string) (vaultEntry, error) {
+	entry, found := v.entries.Load(name)
+	if !found {
+		return vaultEntry{}, fail(NotFound, "there is no %s %q; an administrator adds it with `sealane %[1]ss set`", v.class, name)
+	}
+	return entry.(vaultEntry), nil
+}
+
+func (v *vault) list(ctx context.Context, actor Actor) ([]store.Secret, error) {
+	if err := actor.may(administer, 0); err != nil {
+		return nil, err
+	}
+	return v.store.Secrets(ctx, v.class)
+}
+
+// draft returns what an entry would be with another URL, or for "" what it is.
+func (v *vault) draft(actor Actor, name, url string) (vaultEntry, error) {
+	if err := actor.may(administer, 0); err != nil {
+		return vaultEntry{}, err
+	}
+	entry, err := v.find(name)
+	if url == "" {
+		return entry, err
+	}
+	if entry.url, err = source.Unhide(url, entry.url); err == nil {
+		entry.Kind, entry.Shown, err = v.describe(name, entry.url)
+	}
+	entry.Class, entry.Name = v.class, name
+	return entry, as(Invalid, err)
+}
+
+func (v *vault) set(actor Actor, name, url string) (store.Secret, error) {
+	v.definitions.Lock()
+	defer v.definitions.Unlock()
+	entry, err := v.draft(actor, name, url)
+	if err != nil {
+		return store.Secret{}, err
+	}
+	entry.Sealed = v.config.Key.Seal(v.label(name), entry.url)
+	entry.Sign(actor.Name, v.config.Clock.Now())
+	if err := v.engine.Write(store.PutSecret(entry.Secret)); err != nil {
+		return store.Secret{}, err
+	}
+	v.entries.Store(name, entry)
+	return entry.Secret, nil
+}
+
+// remove deletes an entry, unless users finds some.
+func (v *vault) remove(ctx context.Context, actor Actor, name string, users func(context.Context, string) ([]store.User, error)) error {
+	v.definitions.Lock()
+	defer v.definitions.Unlock()
+	if _, err := v.draft(actor, name, ""); err != nil {
+		return err
+	}
+	found, err := users(ctx, name)
+	if err = cmp.Or(err, inUse(v.label(name), found)); err != nil {
+		return err
+	}
+	defer v.entries.Delete(name)
+	return v.engine.Write(store.DeleteSecret(v.class, name))
+}
