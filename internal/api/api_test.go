@@ -41,7 +41,7 @@ func newServer(t *testing.T) (handler http.Handler, token string) {
 	}))
 	stopped := make(chan error)
 	go func() { stopped <- c.Serve(t.Context()) }()
-	t.Cleanup(func() { <-stopped; _ = driver.Close() })
+	t.Cleanup(func() { _, _ = <-stopped, driver.Close() })
 	must(c.OfferSetup(t.Context(), "secret"))
 	return newHandler(t, func() *control.Control { return c }), must(c.AdminToken(t.Context(), ""))
 }

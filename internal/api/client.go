@@ -79,7 +79,7 @@ func (r Route[In, Out]) send(ctx context.Context, c Client, in In, body io.Reade
 	if body == nil && parts.body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	answer, err := transport.Do(request) //nolint:bodyclose // the caller does
+	answer, err := transport.Do(request)
 	if dial, failed := errors.AsType[*net.OpError](err); failed && dial.Op == "dial" {
 		return nil, fmt.Errorf("%w at %s: %w", ErrUnreached, server, dial.Err)
 	} else if err != nil {
@@ -104,7 +104,7 @@ type answerBody struct {
 
 func (b answerBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = broken(b.server, err)
 	}
 	return n, err
