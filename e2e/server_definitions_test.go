@@ -79,7 +79,7 @@ tasks:
 
 func TestOneEditStoresOneTask(t *testing.T) {
 	b := newBox(t)
-	b.serve()
+	b.serve("--slots=32")
 	var text strings.Builder
 	for i := range 1000 {
 		fmt.Fprintf(&text, "  t%d:\n    exec: [\"true\", \"%[1]d\"] # why\n", i)
@@ -153,6 +153,8 @@ func TestApplyFromGit(t *testing.T) {
 		t.Errorf("applying one file did more:\n%s", out)
 	}
 	b.do(0, "start p/d --wait")
+	b.write("one/d.yaml", "{name: e, tasks: {t: {noop: {}}}}")
+	b.do(1, "apply one/d.yaml --project p").shows(`d.yaml is the file of workflow "d"`)
 }
 
 func TestAzkabanZipOnAServer(t *testing.T) {
@@ -165,6 +167,6 @@ func TestAzkabanZipOnAServer(t *testing.T) {
 	b.do(0, "apply flow.zip --project p")
 	b.do(0, "start p/end --wait --json").reports("succeeded: end=succeeded/1 start=succeeded/1")
 	b.do(0, "logs 1").shows("^job start$", "^job end$")
-	b.zip("bad.zip", map[string]string{"end.job": "type=noop\ndependencies=strat"})
+	b.zip("bad.zip", map[string]string{"end.job": "type=noop\ndependencies=nothing"})
 	b.do(2, "apply bad.zip --project p").shows(`^bad.zip/end.job:2:`)
 }

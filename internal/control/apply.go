@@ -118,7 +118,7 @@ func (a *applier) apply(ctx context.Context) error {
 			return err
 		}
 	}
-	return a.applyOthers(ctx, slices.DeleteFunc(members, func(m member) bool { return m.Archived || applied[m.Name] }), applied)
+	return a.applyOthers(ctx, slices.DeleteFunc(members, func(m member) bool { return m.Archived || applied[m.Name] }), applied, sources)
 }
 
 func (a *applier) applySettings(read *format.Project) error {
@@ -273,7 +273,7 @@ func (a *applier) checkUnedited(ctx context.Context, m member, source string) (e
 
 // applyOthers deals with the workflows that the files do not define. Those that
 // they never did stay, and get the new files.
-func (a *applier) applyOthers(ctx context.Context, others []member, replaced map[string]bool) error {
+func (a *applier) applyOthers(ctx context.Context, others []member, replaced map[string]bool, sources map[string]string) error {
 	gone := func(m member) bool { return !a.Partial && (m.Applied > 0 || m.latest.Source == "") }
 	for _, m := range others {
 		replaced[m.Name] = gone(m)
@@ -281,6 +281,9 @@ func (a *applier) applyOthers(ctx context.Context, others []member, replaced map
 	a.follow = true
 	for _, m := range others {
 		if !gone(m) {
+			if sources[m.latest.File] != "" { // an export could hold only one of the two
+				a.refuse("%s is the file of workflow %q, but defines another; rename or delete that workflow first", m.latest.File, m.Name)
+			}
 			if err := a.repin(ctx, m, a.Note); err != nil {
 				return err
 			}
