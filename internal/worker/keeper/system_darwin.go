@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"errors"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
