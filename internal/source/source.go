@@ -26,6 +26,8 @@ type Source struct {
 	// For a kind without a host it is all that follows the scheme.
 	Path    string
 	Options map[string]string
+	// Within holds the secrets that the kind's Check found inside a secret option.
+	Within []string
 	// URL is the source as it was given, secrets included.
 	URL string
 }
@@ -57,7 +59,7 @@ func (s *Source) String() string {
 
 // Secrets returns the password and the values of secret options.
 func (s *Source) Secrets() []string {
-	secrets := []string{s.Password}
+	secrets := append([]string{s.Password}, s.Within...)
 	for _, option := range s.Kind.Options {
 		if option.Secret {
 			secrets = append(secrets, s.Options[option.Name])

@@ -7,11 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -124,6 +126,7 @@ func check(s *source.Source) error {
 			}
 		}
 	}
+	s.Within = slices.Sorted(maps.Values(Conf(s, "secret_conf")))
 	return nil
 }
 

@@ -140,6 +140,16 @@ func TestYARNFindsAnApplicationByItsTag(t *testing.T) {
 	s.wantCalls("[--deploy-mode][cluster]", 2)
 }
 
+func TestEachSecretSettingIsMasked(t *testing.T) {
+	s := newStage(t, "spark:local?secret_conf=spark.a=hunter2+spark.b=swordfish")
+	s.program("spark-submit", "echo seen hunter2 and swordfish.")
+	attempt := s.Start(t, jar)
+	attempt.Ends(task.Succeeded, "")
+	if log := attempt.Log(); !strings.HasPrefix(log, "seen") || strings.Contains(log, "hunter2") || strings.Contains(log, "swordfish") {
+		t.Errorf("the log is %q", log)
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	for config, want := range map[string]string{
 		"{source: it}":                                     "exactly one of",
