@@ -86,3 +86,46 @@ func TestBulkLoadWhoseIDNeverArrived(t *testing.T) {
 	b.run(0, "run", "load.yaml", "--resume") // by someone who has now been told
 	b.wantLoads(lts, 2)
 }
+
+func TestBulkLoadOutlivesServerAndWorker(t *testing.T) {
+	for name, c := range map[string]struct {
+		// early kills while LTS has the load, and has not yet sent its id.
+		early, killWorker bool
+		status            int
+		want              string
+	}{
+		"the server, while it is polled":    {false, false, 0, "succeeded: load=succeeded/1"},
+		"both, while it is polled":          {false, true, 0, "succeeded: load=succeeded/2"},
+		"the server, while it is submitted": {true, false, 0, "succeeded: load=succeeded/1"},
+		"both, while it is submitted":       {true, true, 1, "failed: load=failed/2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, lts := ltsBox(t)
+			reply := make(chan struct{})
+			lts.Accepted = func(r *http.Request) {
+				if c.early {
+					select {
+					case <-reply:
+					case <-r.Context().Done():
+					}
+				}
+			}
+			s := b.serve()
+			defer lts.SetState("SUCCESS") // a worker leaves only once its tasks have ended
+			b.do(0, "sources set lts "+lts.URL)
+			b.project("load.yaml", retriedLoad+"  worker: {shell: 'ps -o ppid= -p $PPID > $BOX/worker'}\n")
+			b.do(0, "start p/load --task worker --wait")
+			b.do(0, "start p/load --task load")
+			b.await("the load", func() bool { return lts.Polls() > 0 || c.early && len(lts.Loads()) > 0 })
+
+			if s.kill(); c.killWorker {
+				b.must(syscall.Kill(b.awaitPID("worker"), syscall.SIGKILL))
+			}
+			close(reply)
+			b.serve()
+			lts.SetState("SUCCESS")
+			b.do(c.status, "show 2 --wait --json").reports(c.want + " worker=skipped/0")
+			b.wantLoads(lts, 1)
+		})
+	}
+}
