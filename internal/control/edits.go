@@ -113,14 +113,10 @@ func (r *revision) editedSource(w store.Workflow, content store.Content, edits [
 	if err != nil {
 		return nil, err
 	}
-	changes := make([]yaml.Change, len(edits))
-	for i, e := range edits {
-		changes[i] = yaml.Change(e)
-	}
-	if text, err = yaml.Edit(text, changes); bytes.HasPrefix(raw, byteOrderMark) {
+	if text, err = editText(text, edits); bytes.HasPrefix(raw, byteOrderMark) {
 		text = slices.Concat(byteOrderMark, text)
 	}
-	return text, as(Invalid, err)
+	return text, err
 }
 
 // saveText adds a version with this YAML, at content's place and with its files.

@@ -19,7 +19,7 @@ type Difference struct {
 // Diff compares two definitions by task and field.
 func Diff(before, after *Workflow) []Difference {
 	header := func(w Workflow) map[string]json.RawMessage {
-		w.Tasks = nil
+		w.Tasks, w.Layout = nil, nil
 		return keysOf(w)
 	}
 	differences := diffKeys("", header(*before), header(*after))

@@ -35,6 +35,7 @@ type Workflow struct {
 	Outputs     map[string]string            `json:"outputs,omitempty" doc:"What a run gives to the task that called it, such as ${{ tasks.load.outputs.rows }}."`
 	Dialect     string                       `json:"dialect,omitempty" yaml:"-"` // set by imports, whose placeholders replace ${{ }}
 	Tasks       []*Task                      `json:"tasks,omitempty" doc:"The tasks, by name."`
+	Layout      map[string][]int             `json:"layout,omitempty" doc:"Where the console draws tasks, as [x, y] by name. It has no effect on runs."`
 }
 
 // OnFailure says what the rest of a run does once a task has failed.

@@ -30,6 +30,7 @@ func Read(file string, text []byte, types task.Types) (*workflow.Workflow, *work
 	}
 	graph, problems := workflow.Compile(w)
 	d.addCompiled(problems)
+	d.checkPositions(w)
 	if d.problems.Err() != nil {
 		graph = nil
 	}
