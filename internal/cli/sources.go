@@ -15,12 +15,12 @@ import (
 	"github.com/sealane-dev/sealane/internal/source/hive"
 	"github.com/sealane-dev/sealane/internal/source/lts"
 	"github.com/sealane-dev/sealane/internal/source/mysql"
+	"github.com/sealane-dev/sealane/internal/source/odps"
 	"github.com/sealane-dev/sealane/internal/source/postgres"
 	"github.com/sealane-dev/sealane/internal/source/spark"
 	"github.com/sealane-dev/sealane/internal/source/sqlite"
 	"github.com/sealane-dev/sealane/internal/source/ssh"
 	"github.com/sealane-dev/sealane/internal/source/web"
-	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 func sourceKinds() source.Kinds {
@@ -31,6 +31,7 @@ func sourceKinds() source.Kinds {
 		hive.Kind,
 		web.Kind,
 		lts.Kind,
+		odps.Kind,
 		spark.Kind,
 		ssh.Kind,
 	}
@@ -91,15 +92,11 @@ func (f *sourceFlags) url(_ run.Spec, name string) (string, error) {
 
 // check makes sure that the tasks that may yet run have their sources. Each
 // fault is reported for the first task that has it.
-func (f *sourceFlags) check(g *workflow.Graph, only []string, done map[string]bool) error {
+func (f *sourceFlags) check(prospects []prospect) error {
 	var problems []error
-	types, reported, unused := taskTypes(), map[string]bool{}, maps.Clone(f.given)
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
-		for _, name := range n.Sources {
-			delete(unused, name)
-		}
-		if n.Sources == nil || n.Disabled || done[n.Name] || only != nil && !slices.Contains(only, n.Name) {
+	types, reported := taskTypes(), map[string]bool{}
+	for _, n := range prospects {
+		if n.Sources == nil {
 			continue
 		}
 		uses, err := types.Uses(n.Task)
@@ -117,24 +114,18 @@ func (f *sourceFlags) check(g *workflow.Graph, only []string, done map[string]bo
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(unused)) {
-		fmt.Fprintf(os.Stderr, "warning: no task of %q uses --source %s\n", g.Workflow.Name, name)
-	}
 	if problems != nil {
 		return usageError{errors.Join(problems...)}
 	}
 	return nil
 }
 
-// checkResumed asks for no source that only finished tasks use.
-func (f *sourceFlags) checkResumed(state *run.State) error {
-	done := map[string]bool{}
-	for t := range state.Tasks {
-		if t.Shard == 0 {
-			done[t.Name] = t.State == run.Succeeded || t.State == run.Skipped
+func (f *sourceFlags) warnUnused(all []prospect) {
+	for _, name := range slices.Sorted(maps.Keys(f.given)) {
+		if !slices.ContainsFunc(all, func(p prospect) bool { return slices.Contains(p.Sources, name) }) {
+			fmt.Fprintf(os.Stderr, "warning: no task uses --source %s\n", name)
 		}
 	}
-	return f.check(state.Graph(), state.Run().Only, done)
 }
 
 // again returns the flags to repeat, with a word in place of each URL that holds a secret.

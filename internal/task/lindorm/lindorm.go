@@ -30,8 +30,9 @@ var Type = task.Type{
 
 type action struct {
 	Source       string          `json:"source" required:"true" source:"lts" doc:"The LTS service."`
-	ODPS         string          `json:"odps,omitempty" doc:"The MaxCompute data source to read, by its name in LTS."`
-	HDFS         string          `json:"hdfs,omitempty" doc:"The HDFS data source to read, by its name in LTS, in place of odps."`
+	From         string          `json:"from,omitempty" source:"odps,hdfs" doc:"The source to read. LTS must have a data source of the same name."`
+	ODPS         string          `json:"odps,omitempty" doc:"In place of from: a MaxCompute data source that only LTS has."`
+	HDFS         string          `json:"hdfs,omitempty" doc:"In place of from: an HDFS data source that only LTS has."`
 	Lindorm      string          `json:"lindorm" required:"true" doc:"The wide table data source to write, by its name in LTS."`
 	Reader       json.RawMessage `json:"reader" required:"true" doc:"LTS's readerConfig, as a map, such as table, partition, column and numPartitions."`
 	Writer       json.RawMessage `json:"writer" required:"true" doc:"LTS's writerConfig, as a map, such as namespace, lindormTable, columns and compression."`
@@ -44,10 +45,12 @@ type action struct {
 	remote.Pace
 }
 
+func (a *action) read() string { return cmp.Or(a.From, a.ODPS, a.HDFS) }
+
 func (a *action) Validate() error {
 	switch {
-	case (a.ODPS == "") == (a.HDFS == ""):
-		return errors.New("name what to read with either odps or hdfs")
+	case a.read() == "" || a.read() != a.From+a.ODPS+a.HDFS:
+		return errors.New("name what to read with one of from, odps and hdfs")
 	case a.HDFS != "" && a.FileType == "":
 		return errors.New("hdfs needs file_type: CSV or Parquet")
 	case a.Lindorm == "":
@@ -65,6 +68,9 @@ func (a *action) Validate() error {
 }
 
 func (a *action) Run(ctx context.Context, host task.Host) (json.RawMessage, error) {
+	if a.From != "" && host.Source(a.From).Kind.Name == "hdfs" && a.FileType == "" {
+		return nil, fmt.Errorf("source %q is HDFS, which needs file_type: CSV or Parquet", a.From)
+	}
 	client, err := web.NewClient(host.Source(a.Source))
 	if err != nil {
 		return nil, err
@@ -83,7 +89,7 @@ func (a *action) Run(ctx context.Context, host task.Host) (json.RawMessage, erro
 
 func (a *action) form() map[string]string {
 	form := map[string]string{
-		"src": cmp.Or(a.ODPS, a.HDFS), "dst": a.Lindorm, "readerConfig": string(a.Reader), "writerConfig": string(a.Writer),
+		"src": a.read(), "dst": a.Lindorm, "readerConfig": string(a.Reader), "writerConfig": string(a.Writer),
 		"fileType": a.FileType, "driverSpec": a.DriverSpec, "executorSpec": a.ExecutorSpec, "sparkAdditionalParams": a.SparkParams,
 	}
 	if a.Executors != nil {

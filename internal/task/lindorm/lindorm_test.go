@@ -82,7 +82,7 @@ func TestRepliesOfOtherShapes(t *testing.T) {
 
 func TestMistakesAreFoundBeforeARun(t *testing.T) {
 	for config, want := range map[string]string{
-		load:                                   "either odps or hdfs",
+		load:                                   "one of from, odps and hdfs",
 		load + "hdfs: h":                       "needs file_type",
 		load + "odps: o\nexecutors: 0":         "at least 1",
 		load + "odps: o\ncancel: '{job}/stop'": "cancel: url holds {job}",
