@@ -236,3 +236,14 @@ func TestTokensGoOnlyToTheirServer(t *testing.T) {
 	b.do(1, "runs").shows("no server is running")
 	b.run(1, "serve", "--listen=127.0.0.1:0", "--db", "postgres://nobody@/none?host="+b.dir).shows("open PostgreSQL")
 }
+
+func TestDataFolderAndDatabaseStayTogether(t *testing.T) {
+	b, db := newBox(t), testserver.Postgres(t)
+	s := b.serve("--db", db)
+	b.project("w.yaml", "tasks: {a: {noop: {}}}")
+	s.kill()
+	b.run(1, "serve", "--listen=127.0.0.1:0").shows("belongs to another database")
+	b.run(1, "serve", "--listen=127.0.0.1:0", "--db", db, "--data", b.path("other")).shows("files and logs are not in")
+	b.serve("--db", db)
+	b.do(0, "start p/w --wait")
+}

@@ -57,12 +57,16 @@ func (s *server) start(t *term) error {
 	if err != nil {
 		return err
 	}
+	if err := pair(t.ctx, s.Data, db); err != nil {
+		return err
+	}
 	key, err := s.key(t.ctx, db)
 	if err != nil {
 		return err
 	}
 	t.control, err = control.Open(t.ctx, control.Config{
-		Store: db, Data: s.Data, Types: s.Types, Kinds: s.Kinds, Key: key, Clock: engine.SystemClock{}, Succeeded: s.worker.Release,
+		Store: db, Data: s.Data, Types: s.Types, Kinds: s.Kinds, Key: key, Clock: engine.SystemClock{},
+		Gather: engine.DefaultGather, Succeeded: s.worker.Release,
 	})
 	if err != nil {
 		return err

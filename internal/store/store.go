@@ -7,6 +7,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 )
 
@@ -36,14 +37,19 @@ func (s *Store) format(ctx context.Context) (int64, error) {
 	return s.number(ctx, `SELECT MAX(version) FROM sealane_format`)
 }
 
+// Identity tells this database from every other but its own copies.
+func (s *Store) Identity(ctx context.Context) (string, error) {
+	return one(ctx, s, column[string], `SELECT identity FROM sealane_format`)
+}
+
 func schema() []Write {
-	writes := []Write{{SQL: `CREATE TABLE IF NOT EXISTS sealane_format (version BIGINT PRIMARY KEY)`}}
-	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, dateTables, scheduleTables, secretTables, localTables} {
+	writes := []Write{{SQL: `CREATE TABLE IF NOT EXISTS sealane_format (version BIGINT PRIMARY KEY, identity TEXT NOT NULL)`}}
+	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, dateTables, scheduleTables, backfillTables, secretTables, localTables} {
 		for _, sql := range tables {
 			writes = append(writes, Write{SQL: sql})
 		}
 	}
-	return append(writes, write(`INSERT INTO sealane_format (version) VALUES (?) ON CONFLICT DO NOTHING`, formatVersion))
+	return append(writes, write(`INSERT INTO sealane_format (version, identity) VALUES (?, ?) ON CONFLICT DO NOTHING`, formatVersion, rand.Text()))
 }
 
 func write(sql string, args ...any) Write { return Write{SQL: sql, Rows: [][]any{args}} }
