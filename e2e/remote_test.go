@@ -129,3 +129,15 @@ func TestBulkLoadOutlivesServerAndWorker(t *testing.T) {
 		})
 	}
 }
+
+func TestBulkLoadFromASource(t *testing.T) {
+	b, lts := ltsBox(t)
+	lts.SetState("SUCCESS")
+	b.write("load.yaml", strings.Replace(retriedLoad, "odps: o", "from: lake", 1))
+	b.run(2, "run", "load.yaml").shows("lake")
+	b.run(1, "run", "load.yaml", "--source", "lake=hdfs://127.0.0.1:8020/").shows("needs file_type")
+	b.run(0, "run", "load.yaml", "--source", "lake=odps://id:key@127.0.0.1/sales")
+	if b.wantLoads(lts, 1); lts.Loads()[0].Get("src") != "lake" {
+		t.Errorf("LTS got %v", lts.Loads())
+	}
+}
