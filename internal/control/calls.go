@@ -21,10 +21,7 @@ const maxCallDepth = 32
 // call starts the run that an attempt calls, or finds it again, or retries it.
 func (h *holder) call(ctx context.Context, held engine.Held) error {
 	child, err := h.childOf(ctx, held)
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		h.engine.Meet(task.Result{ID: held.ID, Outcome: task.Failed, Reason: refusal.Message})
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	h.children[held.ID], h.callers[child] = child, held.ID
@@ -35,7 +32,7 @@ func (h *holder) call(ctx context.Context, held engine.Held) error {
 func (h *holder) childOf(ctx context.Context, held engine.Held) (int64, error) {
 	var call workflow.Call
 	if err := json.Unmarshal(held.Action.Config, &call); err != nil {
-		return 0, err
+		return 0, as(Invalid, err)
 	}
 	p, err := h.store.ProjectByID(ctx, held.Run.Project)
 	if err != nil {
@@ -63,7 +60,7 @@ func (h *holder) startChild(ctx context.Context, held engine.Held, call workflow
 	inherited.Timezone = held.Graph.Zone.String()
 	v, d, err := h.version(ctx, w, w.Released, inherited)
 	if err != nil {
-		return 0, as(Invalid, err)
+		return 0, err
 	}
 	spec, err := run.Called(d.graph, held.Graph, held.Run, call.Params, p.Settings.Params)
 	if err != nil {
@@ -88,17 +85,12 @@ func (h *holder) checkDepth(ctx context.Context, caller task.ID) error {
 // retryChild hands the run of an earlier attempt to this one. If someone has
 // mended it meanwhile, that counts.
 func (h *holder) retryChild(ctx context.Context, caller task.ID, child store.Run) (int64, error) {
-	for {
-		next, err := h.store.Successor(ctx, child.ID)
-		if errors.Is(err, store.ErrNotFound) {
-			break
-		} else if err != nil {
-			return 0, err
-		}
-		child = next
+	child, err := h.lastOfLine(ctx, child)
+	if err != nil {
+		return 0, err
 	}
 	defer h.runLocks.lock(child.ID, "")()
-	child, err := h.store.Run(ctx, child.ID)
+	child, err = h.store.Run(ctx, child.ID)
 	if err != nil || child.Caller != nil && *child.Caller == caller {
 		return child.ID, err
 	}

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,12 +31,13 @@ import (
 
 // Config is what a Control is handed.
 type Config struct {
-	Store *store.Store // nothing else may write to it
-	Data  string       // the folder with blobs and logs
-	Types task.Types
-	Kinds source.Kinds
-	Key   auth.Key // of all that is stored encrypted
-	Clock engine.Clock
+	Store  *store.Store // nothing else may write to it
+	Data   string       // the folder with blobs and logs
+	Types  task.Types
+	Kinds  source.Kinds
+	Key    auth.Key // of all that is stored encrypted
+	Clock  engine.Clock
+	Gather time.Duration // as in [engine.Config]
 	// Succeeded is told of each run that does, on the engine's loop.
 	Succeeded func(run int64)
 }
@@ -59,7 +61,10 @@ type Control struct {
 	scheduler *scheduler
 	notices   *mailbox[struct{}] // told when there are some
 	sources   *sources
-	setup     setupLink
+	// dating is held from seeing that a business date needs a run to committing one.
+	dating     sync.Mutex
+	backfiller *backfiller
+	setup      setupLink
 }
 
 // Open loads the runs that are in progress. They go on when the caller serves.
@@ -88,7 +93,8 @@ func Open(ctx context.Context, config Config) (*Control, error) {
 		return nil, err
 	}
 	c.holder, c.scheduler, c.notices, c.faults = newHolder(c), newScheduler(c), newMailbox[struct{}](), newMailbox[error]()
-	c.engine = engine.New(engine.Config{Journal: journal{c}, Holder: c.holder, Pools: pools, Clock: config.Clock, Source: c.sources.url, Observe: c.observe}, states...)
+	c.backfiller = newBackfiller(c)
+	c.engine = engine.New(engine.Config{Journal: journal{c}, Holder: c.holder, Pools: pools, Clock: config.Clock, Gather: config.Gather, Source: c.sources.url, Observe: c.observe}, states...)
 	return c, nil
 }
 
@@ -103,7 +109,7 @@ func (c *Control) Serve(ctx context.Context) error {
 	c.notices.post(struct{}{})
 	parts, partsCtx := errgroup.WithContext(ctx)
 	for _, serve := range []func(context.Context) error{
-		c.engine.Serve, c.holder.serve, c.scheduler.loadAll, c.scheduler.serve,
+		c.engine.Serve, c.holder.serve, c.scheduler.loadAll, c.scheduler.serve, c.backfiller.serve,
 		func(ctx context.Context) error { return c.notices.serve(ctx, c.react) },
 		func(ctx context.Context) error {
 			return c.faults.serve(ctx, func(_ context.Context, errs []error) error { return errors.Join(errs...) })
@@ -127,7 +133,20 @@ func (c *Control) observe(changes []run.Changes) {
 		}
 	}
 	c.holder.observe(changes)
+	c.backfiller.observe(changes)
 	c.events.publish(changes)
+}
+
+// refusal returns err if it is the fault of one definition or request, which
+// must not stop the server, and nil if it is the store's or the engine's.
+func refusal(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if known := Classify(err); known.Code != Internal && known.Code != Unavailable {
+		return known
+	}
+	return nil
 }
 
 // A lockTable has a mutex for every key, by letting some keys share one.

@@ -23,16 +23,26 @@ type subject struct {
 	inherited workflow.Inherited
 	*definition
 	schedules []store.Schedule
-	rhythm    []*schedule.Schedule // its schedules, paused or not, without start and end
+	rhythm    []beat // its schedules, paused or not, without start and end
 }
 
-func (c *Control) subject(ctx context.Context, p store.Project, w store.Workflow) (s *subject, err error) {
-	s = &subject{Ref: Ref{p.Name, w.Name}, project: p, workflow: w}
-	if s.schedules, err = c.store.Schedules(ctx, w.ID); err != nil {
+type beat struct {
+	*schedule.Schedule
+	params map[string]string
+}
+
+func (c *Control) subject(ctx context.Context, p store.Project, w store.Workflow) (*subject, error) {
+	schedules, schedulesErr := c.store.Schedules(ctx, w.ID)
+	v, err := c.store.Version(ctx, w.ID, cmp.Or(w.Released, w.Latest))
+	if err = cmp.Or(schedulesErr, err); err != nil {
 		return nil, err
 	}
-	s.inherited = inheritance(p, s.schedules)
-	if s.version, s.definition, err = c.version(ctx, w, w.Released, s.inherited); err != nil {
+	return c.assemble(ctx, p, w, v, schedules)
+}
+
+func (c *Control) assemble(ctx context.Context, p store.Project, w store.Workflow, v store.Version, schedules []store.Schedule) (s *subject, err error) {
+	s = &subject{Ref: Ref{p.Name, w.Name}, project: p, workflow: w, version: v, schedules: schedules, inherited: inheritance(p, schedules)}
+	if s.definition, err = c.definition(ctx, v.Graph, s.inherited); err != nil {
 		return nil, err
 	}
 	for _, row := range s.schedules {
@@ -41,7 +51,7 @@ func (c *Control) subject(ctx context.Context, p store.Project, w store.Workflow
 			rule.Start = ""
 		}
 		if compiled, err := rule.Compile(s.graph.Zone, s.graph.Workdays); err == nil && row.Name != deadlineRow {
-			s.rhythm = append(s.rhythm, compiled)
+			s.rhythm = append(s.rhythm, beat{compiled, row.Definition.Params})
 		}
 	}
 	return s, nil
@@ -94,7 +104,9 @@ func (ss subjects) find(ctx context.Context, ref Ref) (s *subject, err error) {
 	} else if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
-	ss.known[ref] = s
+	if err == nil {
+		ss.known[ref] = s
+	}
 	return s, err
 }
 

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -16,13 +15,9 @@ type journal struct{ *Control }
 // Commit implements [engine.Journal].
 func (j journal) Commit(ctx context.Context, writes []store.Write, changes []run.Changes) error {
 	var notices []store.Notice
-	var redone []store.Date
 	for i := range changes {
 		c := &changes[i]
 		r := &c.Run
-		if c.Began && r.Period != "" {
-			redone = append(redone, store.Date{Workflow: r.Workflow, Period: r.Period})
-		}
 		told := len(c.Graph.Workflow.Notify) > 0
 		switch {
 		case !c.RunChanged || r.Cause == run.ByMark:
@@ -32,8 +27,8 @@ func (j journal) Commit(ctx context.Context, writes []store.Write, changes []run
 			notices = append(notices, store.Notice{Kind: store.RunFailed, Workflow: r.Workflow, Run: r.ID, At: r.Ended})
 		}
 	}
-	if len(notices)+len(redone) > 0 {
-		writes = append(slices.Clip(writes), store.MarkStale(redone), store.AddNotices(notices...))
+	if len(notices) > 0 {
+		writes = append(slices.Clip(writes), store.AddNotices(notices...))
 	}
 	err := j.store.Commit(ctx, writes, changes)
 	if len(notices) > 0 {
@@ -60,18 +55,24 @@ func (c *Control) react(ctx context.Context, _ []struct{}) error {
 		if err != nil || len(notices) == 0 {
 			return err
 		}
-		r := reaction{subjects: c.newSubjects(), started: map[store.Date]bool{}}
-		for _, n := range notices {
-			if n.Kind == store.RunSucceeded {
-				if err := r.startDependents(ctx, n.Run); err != nil {
-					return err
-				}
-			}
-		}
-		if err := c.engine.SubmitAll(r.runs, append(r.writes, store.DeleteNotices(notices...))...); err != nil {
+		if err := c.reactTo(ctx, notices); err != nil {
 			return err
 		}
 	}
+}
+
+func (c *Control) reactTo(ctx context.Context, notices []store.Notice) error {
+	c.dating.Lock()
+	defer c.dating.Unlock()
+	r := reaction{subjects: c.newSubjects(), started: map[store.Date]bool{}}
+	for _, n := range notices {
+		if n.Kind == store.RunSucceeded {
+			if err := r.startDependents(ctx, n.Run); err != nil {
+				return err
+			}
+		}
+	}
+	return c.engine.SubmitAll(r.runs, append(r.writes, store.DeleteNotices(notices...))...)
 }
 
 // startDependents starts the workflows that come after a run that succeeded.
@@ -96,7 +97,7 @@ func (r *reaction) startDependents(ctx context.Context, id int64) error {
 	from := record.Date.In(d.graph.Zone)
 	for _, user := range users {
 		s, err := r.find(ctx, Ref{user.Project, user.Workflow})
-		if err != nil {
+		if err != nil && refusal(err) == nil { // only one that is offline can be faulty
 			return err
 		}
 		if s == nil || s.checkStartable() != nil || len(s.written.After) == 0 {
@@ -119,6 +120,9 @@ func (r *reaction) startIfReady(ctx context.Context, s *subject, date time.Time)
 	if err != nil || len(standing) > 0 || r.started[key] {
 		return err
 	}
+	if promised, err := r.store.Promised(ctx, key); err != nil || promised {
+		return err
+	}
 	v, err := r.judge(ctx, s.Ref, s.graph, date, s.written.AfterWait())
 	if err != nil || len(v.unmet) > 0 {
 		return err
@@ -126,13 +130,12 @@ func (r *reaction) startIfReady(ctx context.Context, s *subject, date time.Time)
 	r.started[key] = true
 	logical, _ := s.firing(date)
 	record, err := s.newRun(r.Control, run.Request{}, logical, date, run.ByUpstream, "after")
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		missed := store.Missed{Workflow: key.Workflow, Schedule: "after", First: logical, Last: logical, Count: 1, Reason: refusal.Message}
-		r.writes = append(r.writes, store.AddMissed(missed),
-			store.AddNotices(store.Notice{Kind: store.FiringsMissed, Workflow: key.Workflow, At: r.config.Clock.Now(), Detail: describeMissed(missed)}))
+	if err != nil {
+		missed := store.Missed{Workflow: key.Workflow, Schedule: "after", First: logical, Last: logical, Count: 1, Reason: err.Error()}
+		r.writes = append(r.writes, store.AddMissed(missed), store.AddNotices(noticeOfMissed(missed, r.config.Clock.Now())))
 		return nil
 	}
 	r.runs = append(r.runs, run.New(s.graph, record.Spec))
 	r.writes = append(append(r.writes, store.AddRun(record)), store.Consume(record.ID, v.met)...)
-	return err
+	return nil
 }

@@ -2,31 +2,38 @@ package store
 
 import (
 	"context"
+	"strings"
 
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 var dateTables = []string{
 	// Which business dates a run's waits were met by.
 	`CREATE TABLE IF NOT EXISTS consumed (
-		workflow BIGINT NOT NULL, period TEXT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (workflow, period, run))`,
+		workflow BIGINT NOT NULL, period TEXT NOT NULL, task TEXT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (workflow, period, task, run))`,
+	`CREATE INDEX IF NOT EXISTS consumed_by ON consumed (run)`,
 }
 
 // A Date is one business date of one workflow.
 type Date struct {
 	Workflow int64
 	Period   string // as in [run.Spec]
+	Task     string // set where only that part of it is meant
 }
 
 // counts leaves out runs that were cancelled before they could touch any data.
 const counts = `period <> '' AND NOT (state = 'cancelled' AND started = 0)`
 
+// standingLast puts the run that stands for a date after its others.
+const standingLast = `period, CASE WHEN ended = 0 THEN 1 ELSE 0 END, started, id`
+
 // Standing returns, by period, the run that stands for each business date from
 // first to last: one in progress, or else the one that started last.
 func (s *Store) Standing(ctx context.Context, workflow int64, first, last string) (map[string]Run, error) {
 	list, err := runs.all(ctx, s, `WHERE workflow = ? AND period >= ? AND period <= ? AND `+counts+`
-		ORDER BY period, CASE WHEN ended = 0 THEN 1 ELSE 0 END, started, id`, workflow, first, last)
+		ORDER BY `+standingLast, workflow, first, last)
 	standing := make(map[string]Run, len(list))
 	for _, r := range list {
 		standing[r.Period] = r
@@ -47,25 +54,58 @@ func (s *Store) Task(ctx context.Context, id int64, name string) (run.Task, erro
 
 // Consume records that a run goes on from these business dates as they are now.
 func Consume(id int64, dates []Date) []Write {
-	consumed := Write{SQL: `INSERT INTO consumed (workflow, period, run) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`}
+	consumed := Write{SQL: `INSERT INTO consumed (workflow, period, task, run) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`}
 	for _, d := range dates {
-		consumed.Rows = append(consumed.Rows, []any{d.Workflow, d.Period, id})
+		consumed.Rows = append(consumed.Rows, []any{d.Workflow, d.Period, d.Task, id})
 	}
-	return []Write{consumed, write(`UPDATE runs SET stale = 0 WHERE id = ? AND stale <> 0`, id)}
+	return []Write{consumed}
 }
 
-// MarkStale flags the runs that consumed these business dates, those that
-// consumed theirs, and so on.
-func MarkStale(dates []Date) Write {
-	w := Write{SQL: `WITH RECURSIVE spoilt (id) AS (
-			SELECT run FROM consumed WHERE workflow = ? AND period = ?
+// BeginRun says what is stale, and what no longer is, once a queued run starts.
+func BeginRun(s *run.State) (writes []Write) {
+	r, g := s.Run(), s.Graph()
+	var kept []any // the tasks that it will not do again
+	keepsInput := false
+	for t := range s.Tasks {
+		if i, _ := g.Find(t.Name); t.State == run.Succeeded && t.Shard == 0 {
+			kept = append(kept, t.Name)
+			keepsInput = keepsInput || len(g.Workflow.After) > 0 || g.Nodes[i].Action.Type == workflow.WaitType
+		}
+	}
+	if r.Continues != 0 {
+		writes = inheritConsumed(r.ID, r.Continues)
+	}
+	if !keepsInput && !s.Fresh() {
+		writes = append(writes, write(`UPDATE runs SET stale = 0 WHERE id = ?`, r.ID))
+	}
+	if r.Period != "" {
+		writes = append(writes, markStale(r.Workflow, r.Period, kept))
+	}
+	return writes
+}
+
+// markStale flags the runs that consumed a business date, unless only for a task
+// that is kept; then those that consumed theirs, and so on.
+func markStale(workflow int64, period string, kept []any) Write {
+	except := ""
+	if len(kept) > 0 {
+		except = ` AND task NOT IN (?` + strings.Repeat(", ?", len(kept)-1) + `)`
+	}
+	return write(`WITH RECURSIVE spoilt (id) AS (
+			SELECT run FROM consumed WHERE workflow = ? AND period = ?`+except+`
 			UNION
 			SELECT c.run FROM spoilt s JOIN runs r ON r.id = s.id JOIN consumed c ON c.workflow = r.workflow AND c.period = r.period)
-		UPDATE runs SET stale = 1 WHERE id IN (SELECT id FROM spoilt)`}
-	for _, d := range dates {
-		w.Rows = append(w.Rows, []any{d.Workflow, d.Period})
+		UPDATE runs SET stale = 1 WHERE id IN (SELECT id FROM spoilt)`, append([]any{workflow, period}, kept...)...)
+}
+
+// inheritConsumed has a run go on from what the earlier one did, stale or not,
+// unless it has a record of its own.
+func inheritConsumed(id, earlier int64) []Write {
+	const unrecorded = ` AND NOT EXISTS (SELECT 1 FROM consumed WHERE run = ?)`
+	return []Write{
+		write(`UPDATE runs SET stale = 1 WHERE id = ? AND EXISTS (SELECT 1 FROM runs WHERE id = ? AND stale = 1)`+unrecorded, id, earlier, id),
+		write(`INSERT INTO consumed (workflow, period, task, run) SELECT workflow, period, task, ? FROM consumed WHERE run = ?`+unrecorded, id, earlier, id),
 	}
-	return w
 }
 
 // SetCaller records which attempt a run now answers to.

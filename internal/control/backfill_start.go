@@ -1,0 +1,208 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/schedule"
+	"github.com/sealane-dev/sealane/internal/store"
+)
+
+// A batch is the runs that backfills start in one commit.
+type batch struct {
+	subjects
+	runs    []*run.State
+	writes  []store.Write
+	started map[store.Date]store.Run
+	byID    map[int64]*subject // archived ones too
+}
+
+// looksAtOnce bounds one commit.
+const looksAtOnce = 500
+
+// advance gives each free place to the oldest date that may start, and commits.
+func (b *backfiller) advance(ctx context.Context) error {
+	next, looks := &batch{subjects: b.newSubjects(), started: map[store.Date]store.Run{}, byID: map[int64]*subject{}}, 0
+	for _, id := range slices.Sorted(maps.Keys(b.live)) {
+		for l := b.live[id]; l != nil && l.State == run.Running && len(l.due) > 0; {
+			if looks++; looks > looksAtOnce {
+				b.mail.post(nil)
+				return b.commit(next)
+			}
+			if err := b.startNext(ctx, next, l); err != nil {
+				return err
+			}
+		}
+	}
+	return b.commit(next)
+}
+
+// startNext deals with one item of the first lane that is due, or else passes that lane.
+func (b *backfiller) startNext(ctx context.Context, next *batch, l *liveBackfill) (err error) {
+	if ln := l.due[0]; ln.ready.Len() > 0 {
+		id := ln.ready.First().Workflow
+		if next.byID[id] == nil {
+			if next.byID[id], err = b.subjectByID(ctx, id); err != nil {
+				return err
+			}
+		}
+		s := next.byID[id]
+		if limit := s.graph.Workflow.Concurrency.Places(); ln.running < min(cmp.Or(l.Parallel, limit), limit) {
+			it := ln.ready.Pop()
+			if it.State != run.Pending {
+				return nil
+			}
+			err = b.start(ctx, next, s, it)
+			if refusal, ok := errors.AsType[*Error](err); ok {
+				it.set(store.Held, fmt.Sprintf("%s; then run `sealane backfills resume %d`", refusal.Message, l.ID))
+				return nil
+			}
+			return err
+		}
+	}
+	l.due[0].due, l.due = false, l.due[1:]
+	return nil
+}
+
+// start makes an item's run, unless another run is doing, or has done, its work.
+func (b *backfiller) start(ctx context.Context, next *batch, s *subject, it *item) error {
+	standing, err := b.store.Standing(ctx, it.Workflow, it.Period, it.Period)
+	if err != nil {
+		return err
+	}
+	earlier, justStarted := next.started[it.Date]
+	if !justStarted {
+		earlier = standing[it.Period]
+	}
+	if earlier.ID != 0 && !earlier.State.Ended() || earlier.State == run.Succeeded && !earlier.Stale && earlier.ID != it.Replaces {
+		b.follow(it, earlier)
+		return nil
+	}
+	date, err := schedule.ParseTime(it.Label, s.graph.Zone)
+	if err != nil || s.date(s.startOf(date)) != it.Date {
+		return fail(Conflict, "%s no longer has this business date; release a version with its old period and zone", s.Ref)
+	}
+	if err := s.checkStartable(); err != nil {
+		return err
+	}
+	upstream, err := next.judge(ctx, s.Ref, s.graph, date, s.written.AfterWait())
+	if err != nil {
+		return err
+	}
+	if len(upstream.unmet) > 0 {
+		return b.await(ctx, it, upstream)
+	}
+	var params map[string]string
+	if it.Asked {
+		params = it.of.Params
+	}
+	record, err := s.backfillRun(b.Control, date, params, it.of.Actor)
+	if err != nil {
+		return err
+	}
+	record.Backfill = it.Backfill
+	submit := func(state *run.State, met []store.Date) {
+		next.runs, next.started[it.Date] = append(next.runs, state), record
+		next.writes = append(append(next.writes, store.AddRun(record)), store.Consume(record.ID, slices.Concat(upstream.met, met))...)
+		b.follow(it, record)
+	}
+	if !it.Asked || it.of.FromTask == "" || earlier.ID == 0 {
+		submit(run.New(s.graph, record.Spec), nil)
+		return nil
+	}
+
+	// No retry may bring the earlier run back to life until this one is stored.
+	if earlier, err = b.lastOfLine(ctx, earlier); err != nil {
+		return err
+	}
+	defer b.runLocks.lock(earlier.ID, "")()
+	if earlier, err = b.store.Run(ctx, earlier.ID); err != nil {
+		return err
+	}
+	if !earlier.State.Ended() || b.checkLast(ctx, earlier.ID) != nil {
+		it.offer()
+		return nil
+	}
+	record.Continues = earlier.ID
+	kept, met, err := next.keep(ctx, s, earlier, record, it.of.FromTask)
+	if err != nil {
+		return err
+	}
+	submit(run.Continue(s.graph, record.Spec, kept), met)
+	return b.commit(next)
+}
+
+// await holds back a date of a workflow that starts after others, until they
+// have succeeded. It is pending only if one of them is on its way.
+func (b *backfiller) await(ctx context.Context, it *item, upstream verdict) error {
+	state := run.Pending
+	for _, n := range upstream.unmet {
+		b.watchers[n.date] = append(b.watchers[n.date], it)
+		promised, err := b.store.Promised(ctx, n.date)
+		if err != nil {
+			return err
+		}
+		if !promised && (n.standing.ID == 0 || n.standing.State.Ended()) {
+			state = store.Held
+		}
+	}
+	it.set(state, upstream.String())
+	return nil
+}
+
+// lastOfLine follows a run to the last that continues it.
+func (c *Control) lastOfLine(ctx context.Context, r store.Run) (store.Run, error) {
+	for {
+		next, err := c.store.Successor(ctx, r.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			return r, nil
+		} else if err != nil {
+			return r, err
+		}
+		r = next
+	}
+}
+
+// keep returns the records that a run from one task on takes over, and the
+// business dates that its waits go on from, so that it too can become stale.
+func (ss subjects) keep(ctx context.Context, s *subject, earlier, next store.Run, from string) (kept []run.Task, met []store.Date, err error) {
+	roots, err := s.graph.FindAll([]string{from})
+	if err != nil {
+		return nil, nil, as(Invalid, err)
+	}
+	for _, wait := range s.waits() {
+		v, err := ss.judge(ctx, s.Ref, s.graph, next.Date, wait)
+		if err != nil {
+			return nil, nil, err
+		}
+		met = append(met, v.met...)
+	}
+	kept, err = ss.unchanged(ctx, earlier, next, s.graph.Downstream(roots...))
+	return kept, met, err
+}
+
+// backfillRun returns the run that a schedule would have made for a business
+// date, but for the given parameters.
+func (s *subject) backfillRun(c *Control, date time.Time, params map[string]string, actor string) (store.Run, error) {
+	request, logical := s.scheduled(date, params)
+	return s.newRun(c, request, logical, date, run.ByBackfill, actor)
+}
+
+func (s *subject) scheduled(date time.Time, params map[string]string) (request run.Request, logical time.Time) {
+	logical, _ = s.firing(date)
+	request.Params = map[string]string{}
+	for _, rule := range s.rhythm {
+		if next, found := rule.Next(logical.Add(-time.Second)); found && next.Equal(logical) {
+			maps.Copy(request.Params, rule.params)
+			break
+		}
+	}
+	maps.Copy(request.Params, params)
+	return request, logical
+}

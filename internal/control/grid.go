@@ -1,0 +1,178 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/schedule"
+	"github.com/sealane-dev/sealane/internal/store"
+)
+
+// A Grid says how the business dates in a range stand.
+type Grid struct {
+	From string    `json:"from"`
+	To   string    `json:"to"`
+	Rows []GridRow `json:"rows" doc:"The workflows by name, or one workflow and then its tasks."`
+}
+
+// A GridRow is a workflow, or one of its tasks.
+type GridRow struct {
+	Workflow string          `json:"workflow"`
+	Task     string          `json:"task,omitempty"`
+	Period   schedule.Period `json:"period" enum:"hour,day,week,month"`
+	Cells    []GridCell      `json:"cells" doc:"Each business date that overlaps the range, the oldest first."`
+}
+
+// A GridCell is one business date.
+type GridCell struct {
+	Date  string    `json:"date" doc:"Its start in the workflow's zone: 2027-01-31, or 2027-01-31T02 for an hour."`
+	State run.Phase `json:"state" enum:"none,missing,pending,queued,running,waiting,paused,succeeded,failed,skipped,blocked,cancelled" doc:"That of the run which stands for it, or of the task. With no run it is missing if it is past due, and otherwise none."`
+	Run   int64     `json:"run,omitempty"`
+	Stale bool      `json:"stale,omitempty"`
+}
+
+// The states of a business date that has no run.
+const (
+	Missing run.Phase = "missing"
+	NotDue  run.Phase = "none"
+)
+
+const maxCells = 500_000
+
+// Grid covers a project's workflows or, if ref names one, that and its tasks.
+// The range defaults to the week that ends today.
+func (c *Control) Grid(ctx context.Context, actor Actor, ref Ref, from, to string) (Grid, error) {
+	p, err := c.project(ctx, actor, view, ref.Project)
+	if err != nil {
+		return Grid{}, err
+	}
+	zone, zoneErr := schedule.Zone(p.Settings.Timezone)
+	list, err := c.subjectsOf(ctx, p, ref.Workflow)
+	if err = cmp.Or(zoneErr, err); err != nil {
+		return Grid{}, err
+	}
+	if ref.Workflow != "" {
+		zone = list[0].graph.Zone
+	}
+	to = cmp.Or(to, c.config.Clock.Now().In(zone).Format(time.DateOnly))
+	last, err := schedule.ParseTime(to, zone)
+	if err != nil {
+		return Grid{}, as(Invalid, err)
+	}
+	grid := Grid{From: cmp.Or(from, last.AddDate(0, 0, -6).Format(time.DateOnly)), To: to}
+	if grid.Rows, err = c.gridRows(ctx, list, grid.From, grid.To); err != nil || ref.Workflow == "" {
+		return grid, err
+	}
+	tasks, err := c.taskRows(ctx, list[0], grid.Rows[0])
+	grid.Rows = append(grid.Rows, tasks...)
+	return grid, err
+}
+
+// subjectsOf returns the named workflow or else, in three queries, all that a project has.
+func (c *Control) subjectsOf(ctx context.Context, p store.Project, name string) (list []*subject, err error) {
+	if name != "" {
+		w, err := c.workflowOf(ctx, p, name)
+		if err != nil {
+			return nil, err
+		}
+		s, err := c.subject(ctx, p, w)
+		return []*subject{s}, err
+	}
+	workflows, workflowsErr := c.store.Workflows(ctx, p.ID, false, "", math.MaxInt32)
+	versions, versionsErr := c.store.CurrentVersions(ctx, p.ID)
+	schedules, err := c.store.SchedulesAfter(ctx, p.ID, 0, store.Schedule{}, deadlineRow, math.MaxInt32)
+	err = cmp.Or(workflowsErr, versionsErr, err)
+	versionOf, schedulesOf := map[int64]store.Version{}, map[int64][]store.Schedule{}
+	for _, v := range versions {
+		versionOf[v.Workflow] = v
+	}
+	for _, row := range schedules {
+		schedulesOf[row.Workflow] = append(schedulesOf[row.Workflow], row)
+	}
+	list = make([]*subject, len(workflows))
+	for i := 0; i < len(list) && err == nil; i++ {
+		w := workflows[i]
+		list[i], err = c.assemble(ctx, p, w, versionOf[w.ID], schedulesOf[w.ID])
+	}
+	return list, err
+}
+
+// gridRows takes one query for all the workflows that have the same dates.
+func (c *Control) gridRows(ctx context.Context, list []*subject, first, last string) ([]GridRow, error) {
+	rows, cells, now := []GridRow{}, 0, c.config.Clock.Now()
+	known := map[[2]string]map[store.Date]store.Stand{}
+	var only int64
+	if len(list) == 1 {
+		only = list[0].workflow.ID
+	}
+	for _, s := range list {
+		from, to, err := s.span(first, last)
+		if err != nil {
+			return nil, err
+		}
+		dates := slices.Collect(s.period().Overlapping(from, to))
+		if cells += len(dates); cells > maxCells {
+			return nil, tooManyCells()
+		}
+		keys := [2]string{s.date(dates[0]).Period, s.date(dates[len(dates)-1]).Period}
+		if known[keys] == nil {
+			if known[keys], err = c.store.Stands(ctx, s.project.ID, only, keys[0], keys[1]); err != nil {
+				return nil, err
+			}
+		}
+		row := GridRow{Workflow: s.Workflow, Period: cmp.Or(s.period(), schedule.Day)}
+		for _, date := range dates {
+			stand := known[keys][s.date(date)]
+			if stand.Run == 0 {
+				stand.State = s.vacancy(date, now)
+			}
+			row.Cells = append(row.Cells, GridCell{s.period().Format(date), stand.State, stand.Run, stand.Stale})
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+func tooManyCells() error {
+	return fail(Invalid, "the grid would have more than %d cells; take a shorter range", maxCells)
+}
+
+// vacancy is the state of a date that has no run. One that starts after other
+// workflows has no time to start at, so it is missed once its time is over.
+func (s *subject) vacancy(date, now time.Time) run.Phase {
+	at, fires := s.firing(date)
+	if fires && !at.After(now) || len(s.written.After) > 0 && s.written.Date.Date(now.In(s.graph.Zone)).After(date) {
+		return Missing
+	}
+	return NotDue
+}
+
+func (c *Control) taskRows(ctx context.Context, s *subject, whole GridRow) (rows []GridRow, err error) {
+	if len(whole.Cells)*len(s.graph.Nodes) > maxCells {
+		return nil, tooManyCells()
+	}
+	key := func(cell GridCell) string {
+		date, _ := schedule.ParseTime(cell.Date, s.graph.Zone) // Format wrote it
+		return s.date(date).Period
+	}
+	states, err := c.store.TaskStates(ctx, s.workflow.ID, key(whole.Cells[0]), key(whole.Cells[len(whole.Cells)-1]))
+	for _, name := range s.graph.TaskNames() {
+		row := GridRow{s.Workflow, name, whole.Period, slices.Clone(whole.Cells)}
+		for i, cell := range row.Cells {
+			switch state, recorded := states[cell.Run][name]; {
+			case recorded:
+				row.Cells[i].State = state
+			case cell.State.Ended(): // its version had no such task
+				row.Cells[i].State = NotDue
+			case cell.Run != 0:
+				row.Cells[i].State = run.Pending
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows, err
+}

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+
+	"github.com/sealane-dev/sealane/internal/run"
+)
+
+// A Stand is the little that a grid shows of the run that stands for a date.
+type Stand struct {
+	Run   int64
+	State run.Phase
+	Stale bool
+}
+
+// Stands is [Store.Standing] for every workflow of a project or, unless that is
+// 0, for one. It takes only hours, or only longer periods, as first is.
+func (s *Store) Stands(ctx context.Context, project, workflow int64, first, last string) (map[Date]Stand, error) {
+	stands := map[Date]Stand{}
+	return stands, s.db.Query(ctx, `SELECT workflow, period, id, state, stale FROM runs
+		WHERE workflow IN (SELECT id FROM workflows WHERE project = ? AND ? IN (id, 0))
+		AND period >= ? AND period <= ? AND LENGTH(period) = ? AND `+counts+` ORDER BY `+standingLast,
+		[]any{project, workflow, first, last, len(first)}, func(scan Scan) error {
+			var date Date
+			var stand Stand
+			err := fields(scan, &date.Workflow, &date.Period, &stand.Run, (*string)(&stand.State), &stand.Stale)
+			stands[date] = stand
+			return err
+		})
+}
+
+// TaskStates returns, by run and name, the state of each task that has left
+// pending in a workflow's runs for the business dates from first to last.
+func (s *Store) TaskStates(ctx context.Context, workflow int64, first, last string) (map[int64]map[string]run.Phase, error) {
+	states := map[int64]map[string]run.Phase{}
+	return states, s.db.Query(ctx, `SELECT run, name, state FROM tasks WHERE shard = 0 AND run IN (
+		SELECT id FROM runs WHERE workflow = ? AND period >= ? AND period <= ? AND period <> '')`,
+		[]any{workflow, first, last}, func(scan Scan) error {
+			var id int64
+			var name, state string
+			err := scan(&id, &name, &state)
+			if states[id] == nil {
+				states[id] = map[string]run.Phase{}
+			}
+			states[id][name] = run.Phase(state)
+			return err
+		})
+}
+
+// CurrentVersions returns the released version, or else the latest, of each
+// workflow of a project.
+func (s *Store) CurrentVersions(ctx context.Context, project int64) ([]Version, error) {
+	return versions.all(ctx, s, `WHERE (workflow, number) IN (
+		SELECT id, CASE WHEN released = 0 THEN latest ELSE released END FROM workflows WHERE project = ?)`, project)
+}
