@@ -72,7 +72,7 @@ func (s *State) running(id task.ID) *unit {
 // MustStop reports whether a running attempt is no longer wanted.
 func (s *State) MustStop(id task.ID) bool {
 	u := s.running(id)
-	return u != nil && (s.mustStop(u.node) || u.live.expired)
+	return u != nil && (s.mustStop(u.node) || u.expired())
 }
 
 // Note sets what is shown beside a running attempt's task.
@@ -90,7 +90,7 @@ func (s *State) Finish(result task.Result, now time.Time) bool {
 		return false
 	}
 	a := u.live
-	if a.expired && result.Outcome == task.Cancelled {
+	if u.expired() && result.Outcome == task.Cancelled {
 		result.Outcome, result.Reason = task.TimedOut, timedOut(u)
 	}
 	a.Result, a.Output, a.Ended = result, nil, cmp.Or(result.Ended, now)

@@ -62,9 +62,14 @@ func (j *journal) restore(g *workflow.Graph) *run.State {
 	return run.Restore(g, j.run, j.records(), slices.Collect(maps.Values(j.running)))
 }
 
+func isHeld(a run.Attempt) bool { return a.Worker == "" }
+
 // begin starts queued work, as the engine would, on the first variant that is left.
 func begin(s *run.State, slots int, now time.Time) (begun []run.Attempt) {
-	for len(s.Running()) < slots {
+	for id, held := s.BeginHeld(now); held; id, held = s.BeginHeld(now) {
+		begun = append(begun, run.Attempt{Result: task.Result{ID: id}})
+	}
+	for len(slices.DeleteFunc(s.Running(), isHeld)) < slots {
 		work, found := s.Take()
 		if !found {
 			break

@@ -60,7 +60,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	}
 	text := w.definition()
 	w.graph, w.slots = compile(t, text), 1+w.IntN(4)
-	spec := run.Spec{ID: 1, Time: epoch, Date: epoch}
+	spec := run.Spec{ID: 1, Time: epoch, Date: epoch, Backfill: w.Int64N(2)}
 	if w.IntN(10) == 0 {
 		spec.Only = []string{w.anyTask(), w.anyTask()}
 	}
@@ -76,19 +76,27 @@ func (w *world) anyTask() string { return oneOf(w, w.graph.TaskNames()...) }
 
 func (w *world) definition() string {
 	text := fmt.Sprintf("on_failure: %s\n%stasks:\n", oneOf(w, "continue", "continue", "finish", "cancel"), oneOf(w, "", "", "", "timeout: 5m\n"))
-	for i := range 1 + w.IntN(8) {
-		var keys, needs []string
+	all := make([][]string, 1+w.IntN(8)) // each task's needs
+	for i := range all {
+		for parent := range i {
+			if w.IntN(3) == 0 {
+				all[i] = append(all[i], fmt.Sprint("t", parent))
+			}
+		}
+	}
+	for i, needs := range all {
+		var keys, cases []string
+		for child := range all {
+			if slices.Contains(all[child], fmt.Sprint("t", i)) && w.IntN(4) > 0 {
+				cases = append(cases, fmt.Sprintf("{if: '%t', then: t%d}", w.IntN(2) == 0, child))
+			}
+		}
 		sometimes := func(odds int, choices ...string) bool {
 			chosen := w.IntN(odds) == 0
 			if chosen {
 				keys = append(keys, oneOf(w, choices...))
 			}
 			return chosen
-		}
-		for parent := range i {
-			if w.IntN(3) == 0 {
-				needs = append(needs, fmt.Sprint("t", parent))
-			}
 		}
 		over := "3"
 		if len(needs) > 0 {
@@ -100,7 +108,16 @@ func (w *world) definition() string {
 		}
 		sometimes(12, "disabled: true")
 		sometimes(8, "allow_failure: true")
-		if !sometimes(5, "noop: {}", "sleep: 1m") {
+		sometimes(8, "latest_only: true", "priority: 1")
+		switch {
+		case sometimes(6, "noop: {}", "sleep: 1m"):
+		case len(cases) > 0 && sometimes(3, "switch: ["+strings.Join(cases, ", ")+"]"):
+		case sometimes(8, "wait: {file: x, every: 20s}"):
+			sometimes(2, "timeout: 1m")
+		case sometimes(5, "wait: other", "approval: go", "workflow: other", "workflow: other, shards: {over: '"+over+"', parallel: 2}"):
+			sometimes(2, "timeout: 1m")
+			sometimes(3, "retry: 1", "retry: {times: 2, delay: 30s}")
+		default:
 			keys = append(keys, oneOf(w, "shell: x", "shell: x", "variants: {a: {shell: x}, b: {shell: x}}, pick: {failover: true}"))
 			sometimes(3, "retry: 1", "retry: {times: 2, delay: 30s}")
 			sometimes(4, "shards: {over: '"+over+"'}", "shards: {over: '"+over+"', parallel: 1}")
@@ -159,7 +176,8 @@ func (w *world) result() {
 		Output:  json.RawMessage(`{"n":"` + strings.Repeat("x", w.IntN(4)) + `"}`),
 	}
 	w.now = w.now.Add(time.Millisecond)
-	if result.Released = w.IntN(6) == 0; w.IntN(4) == 0 {
+	result.ExitCode = w.IntN(4)
+	if result.Released = w.IntN(6) == 0; w.IntN(4) == 0 && !isHeld(w.journal.running[result.ID]) {
 		w.note("keep %v", result.ID)
 		_ = w.state.Keep(result.ID, result.Output) // refused if it has ended in this turn
 	}
@@ -171,7 +189,7 @@ func (w *world) result() {
 func (w *world) request() {
 	name, before := w.anyTask(), snapshot(w.state)
 	var err error
-	verb := oneOf(w, "pause", "resume", "resume", "cancel", "retry", "retry", "rerun", "mark")
+	verb := oneOf(w, "pause", "resume", "resume", "cancel", "retry", "retry", "rerun", "mark", "decide", "decide")
 	w.note("%s %s", verb, name)
 	switch verb {
 	case "pause":
@@ -184,6 +202,8 @@ func (w *world) request() {
 		err = w.state.Retry(w.now)
 	case "mark":
 		err = w.state.Mark(name, "marked", w.now)
+	case "decide":
+		err = w.state.Decide(name, w.IntN(2) == 0, "decided", w.now)
 	case "rerun":
 		if err = w.state.Rerun([]string{name}, w.now); err == nil {
 			from, _ := w.graph.Find(name)
@@ -226,6 +246,12 @@ func (w *world) commit() {
 	live, restored := snapshot(w.state), snapshot(w.journal.restore(w.graph))
 	w.want(reflect.DeepEqual(live, restored), "the restored run differs:\n%+v\n%+v", live, restored)
 	w.want(len(w.state.Running()) == len(w.journal.running), "an attempt was forgotten, or a task has two")
+	busy := false
+	for t := range w.state.Tasks {
+		i, _ := w.graph.Find(t.Name)
+		busy = busy || (t.State == run.Queued || t.State == run.Running) && t.Shards == 0 && !w.graph.Nodes[i].Held()
+	}
+	w.want(w.state.Busy() == busy, "the run is wrong about whether it wants workers")
 	if state := w.journal.run.State; state.Ended() {
 		w.want(len(w.journal.running) == 0, "the run ended before its attempts")
 		for t := range w.state.Tasks {
@@ -245,8 +271,11 @@ func (w *world) checkStart(id, key task.ID) {
 	w.want(err == nil, "%v has no scope: %v", id, err)
 	i, _ := w.graph.Find(id.Task)
 	n := &w.graph.Nodes[i]
+	w.want(n.Held() == isHeld(w.journal.running[id]), "%v went to the wrong hands", id)
+	w.want(!n.LatestOnly || w.journal.run.Backfill == 0, "%v began in a backfill", id)
 	for _, need := range n.Needs {
 		parent := w.journal.tasks[task.ID{Task: need}]
+		w.want(!strings.Contains(string(parent.Output), `"`+id.Task+`"`), "%v began though %s chose %s", id, need, parent.Output)
 		w.want(parent.State.Ended(), "%v began before %s ended", id, need)
 		fine := parent.State == run.Succeeded || parent.State == run.Skipped || parent.Excused
 		w.want(fine || n.When != "", "%v began though %s is %s", id, need, parent.State)

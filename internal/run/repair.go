@@ -222,7 +222,9 @@ func (s *State) reset(from []int, all bool) {
 		}
 		before := n.whole.Task
 		s.forget(&n.whole, all)
-		if !fresh {
+		if fresh {
+			n.whole.Child = "" // its parameters may now be others
+		} else {
 			n.whole.Shards = before.Shards
 			if n.Action.Type == workflow.Sleep {
 				n.whole.Wake = before.Wake

@@ -21,13 +21,14 @@ import (
 // Each is played twice, the second time with a restart before every event,
 // which must make no difference.
 //
-//	start [slots=N] [only=(TASKS)] [with-needs]   a new run of the YAML below it
-//	succeeded|failed|timed_out|cancelled|lost TASK [shard=N] [attempt=N]
+//	start [slots=N] [only=(TASKS)] [with-needs] [backfill]
+//	                                              a new run of the YAML below it
+//	succeeded|failed|timed_out|cancelled|lost TASK [shard=N] [attempt=N] [exit=N]
 //	                                              a result, with any output below it
 //	                                              and with released if it clears the handle
 //	keep TASK [shard=N] [attempt=N]               the handle below it
 //	advance by=DURATION
-//	pause, resume, cancel, retry, rerun [TASKS], mark TASK
+//	pause, resume, cancel, retry, rerun [TASKS], mark TASK, approve TASK, reject TASK
 //	continue                                      a new run that keeps this one's successes
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
@@ -60,6 +61,10 @@ func (s *story) play(t *testing.T, d *datadriven.TestData) string {
 	lines := s.commit()
 	for _, a := range begin(s.state, s.slots, s.now) {
 		line := fmt.Sprintf("dispatch %s attempt=%d", a.ID.Label(), a.ID.Number)
+		if isHeld(a) {
+			line = strings.TrimSpace(fmt.Sprintf("hold %s attempt=%d %s", a.ID.Label(), a.ID.Number, s.state.Child(a.ID)))
+			s.state.Note(a.ID, "not yet")
+		}
 		if a.Variant != "" {
 			line += " variant=" + a.Variant
 		}
@@ -92,6 +97,9 @@ func (s *story) apply(t *testing.T, d *datadriven.TestData) error {
 		d.MaybeScanArgs(t, "slots", &s.slots)
 		d.MaybeScanArgs(t, "only", &request.Tasks)
 		spec, err := request.Spec(graph, nil, s.now)
+		if d.HasArg("backfill") {
+			spec.Backfill = 1
+		}
 		if spec.ID = 1; err == nil {
 			s.state = run.New(graph, spec)
 		}
@@ -108,7 +116,11 @@ func (s *story) apply(t *testing.T, d *datadriven.TestData) error {
 		if d.Cmd == "keep" {
 			return s.state.Keep(id, json.RawMessage(d.Input))
 		}
-		if !s.state.Finish(task.Result{ID: id, Outcome: task.Outcome(d.Cmd), Output: json.RawMessage(d.Input), Released: d.HasArg("released")}, s.now) {
+		result := task.Result{ID: id, Outcome: task.Outcome(d.Cmd), Output: json.RawMessage(d.Input), Released: d.HasArg("released")}
+		if d.MaybeScanArgs(t, "exit", &result.ExitCode) {
+			result.Reason = (&task.ExitError{Code: result.ExitCode}).Error()
+		}
+		if !s.state.Finish(result, s.now) {
 			return errors.New("that attempt is not running")
 		}
 	case "advance":
@@ -128,6 +140,8 @@ func (s *story) apply(t *testing.T, d *datadriven.TestData) error {
 		return s.state.Rerun(words, s.now)
 	case "mark":
 		return s.state.Mark(words[0], "marked", s.now)
+	case "approve", "reject":
+		return s.state.Decide(words[0], d.Cmd == "approve", "as li says", s.now)
 	default:
 		d.Fatalf(t, "unknown command %q", d.Cmd)
 	}

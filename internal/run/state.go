@@ -64,7 +64,6 @@ type unit struct {
 
 type attempt struct {
 	Attempt
-	expired bool // a call that is being stopped for taking too long
 	changed bool
 }
 
@@ -203,7 +202,7 @@ func (s *State) move(u *unit, state Phase, reason string) {
 
 // weight is 1 if the unit has or wants a worker.
 func (u *unit) weight() int {
-	if (u.State == Queued || u.State == Running) && u.Shards == 0 && !u.node.Held() {
+	if (u.State == Queued || u.State == Running) && (u.Shard > 0 || u.node.Shards == nil) && !u.node.Held() {
 		return 1
 	}
 	return 0

@@ -17,18 +17,20 @@ type choice struct {
 // leads to it.
 func (s *State) choose(n *node, now time.Time) {
 	made := choice{Skipped: []string{}}
+	state, reason := Succeeded, "no case holds"
 	var chosen []int
 	for i, condition := range n.Conditions {
 		holds := condition == nil
 		if !holds {
 			var err error
 			if holds, err = condition.Bool(s.scopeOf(n)); err != nil {
-				s.end(&n.whole, Failed, "switch: "+err.Error(), now)
-				return
+				// Under allow_failure what follows goes on, so it must still skip its cases.
+				state, reason = Failed, "switch: "+err.Error()
+				break
 			}
 		}
 		if holds {
-			made.Case = i + 1
+			made.Case, reason = i+1, "took case "+strconv.Itoa(i+1)
 			chosen, _ = s.graph.FindAll(n.Cases[i].Then)
 			break
 		}
@@ -46,11 +48,7 @@ func (s *State) choose(n *node, now time.Time) {
 		}
 	}
 	s.touch(&n.whole).Output, _ = json.Marshal(made)
-	reason := "no case holds"
-	if made.Case > 0 {
-		reason = "took case " + strconv.Itoa(made.Case)
-	}
-	s.end(&n.whole, Succeeded, reason, now)
+	s.end(&n.whole, state, reason, now)
 }
 
 // passedOver says why a task is not for this run, if so.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -58,12 +59,15 @@ func timedOut(u *unit) string {
 	return fmt.Sprintf("timed out after %s: %s", workflow.Duration(u.node.Patience), u.Reason)
 }
 
+// expired reports whether a running call is being stopped for taking too long.
+func (u *unit) expired() bool { return u.node.Held() && u.node.Patience > 0 && u.Wake.IsZero() }
+
 func (s *State) expire(u *unit, now time.Time) {
 	if u.node.onlyWaits() {
 		s.endWait(u, task.TimedOut, Failed, timedOut(u), now)
 		return
 	}
-	u.live.expired = true
+	s.touch(u).Wake = time.Time{}
 	s.stops = append(s.stops, u.live.ID)
 }
 
@@ -92,7 +96,7 @@ func (s *State) lookAgain(u *unit, look *attempt, now time.Time) {
 	n, next, deadline := u.node, now.Add(u.node.Every), u.Started.Add(u.node.Patience)
 	var w workflow.Wait
 	_ = json.Unmarshal(n.Task.Action.Config, &w) // Compile has read it
-	u.Reason = "waiting for its command to succeed; last time: " + look.Reason
+	u.Reason = "waiting for its command to succeed; last time: " + cmp.Or(look.Reason, string(look.Outcome))
 	if w.File != "" {
 		path, _ := n.Render(w.File, s.scopeOf(n)) // the look has rendered it
 		u.Reason = "waiting for the file " + path
