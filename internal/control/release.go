@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/workflow"
@@ -73,7 +72,7 @@ func (r *revision) release(ctx context.Context, w store.Workflow) (next release,
 	d, err := r.released(ctx, w, inheritance(r.project, rows))
 	if d != nil {
 		rows = mergeSchedules(w.ID, rows, d.written)
-		err = cmp.Or(d.graph.CheckCalendars(), r.checkSchedules(d.graph, rows))
+		err = cmp.Or(d.graph.CheckCalendars().Err(), r.checkSchedules(d.graph, rows))
 	}
 	if _, located := errors.AsType[workflow.Problems](err); located || err != nil && d != nil {
 		return next, fail(Invalid, "workflow %q cannot run in project %q: %v", w.Name, r.project.Name, err)
@@ -83,7 +82,7 @@ func (r *revision) release(ctx context.Context, w store.Workflow) (next release,
 	}
 	if next.schedules = rows; err == nil && d != nil {
 		r.checkSources(w, d)
-		err = cmp.Or(r.checkCalls(ctx, d, []string{w.Name}, map[string]bool{}), r.checkWaits(ctx, w, d))
+		err = cmp.Or(r.checkCalls(ctx, d), r.checkWaits(ctx, w, d))
 	}
 	return next, err
 }
@@ -115,15 +114,12 @@ func mergeSchedules(id int64, rows []store.Schedule, w *workflow.Workflow) []sto
 	return merged
 }
 
-// checkSchedules finds now what would otherwise keep a firing from its run.
 func (r *revision) checkSchedules(g *workflow.Graph, rows []store.Schedule) error {
 	for _, row := range rows {
 		if row.Name == deadlineRow {
 			continue
 		}
-		_, ruleErr := row.Definition.Compile(g.Zone, g.Workdays)
-		_, paramErr := g.Bind(row.Definition.Params, r.project.Settings.Params, r.now, g.Workflow.Date.Date(r.now.In(g.Zone)))
-		if err := cmp.Or(g.Workflow.CheckSchedule(row.Definition, g.Zone), ruleErr, paramErr); err != nil {
+		if err := g.CheckFiring(row.Definition, r.project.Settings.Params, r.now); err != nil {
 			return fmt.Errorf("schedule %s: %w", row.Name, err)
 		}
 	}
@@ -142,31 +138,22 @@ func (r *revision) find(ctx context.Context, name string) (w store.Workflow, err
 	return w, err
 }
 
-// checkCalls follows calls from the last workflow of a path.
-func (r *revision) checkCalls(ctx context.Context, d *definition, path []string, cleared map[string]bool) error {
-	for _, use := range d.uses {
-		if use.Kind != workflow.Calls || cleared[use.Target] {
-			continue
-		}
-		if start := slices.Index(path, use.Target); start >= 0 {
-			return fail(Invalid, "workflows call each other in a loop: %s -> %s; remove one of these calls", strings.Join(path[start:], " -> "), use.Target)
-		}
-		callee, err := r.find(ctx, use.Target)
-		if err != nil {
-			return err
-		}
-		if callee.ID == 0 {
-			return fail(Invalid, "task %q of workflow %q calls %q, which project %q does not have; add that first", use.Task, path[len(path)-1], use.Target, r.project.Name)
+func (r *revision) checkCalls(ctx context.Context, d *definition) error {
+	err := d.written.CheckCalls(func(name string) (*workflow.Workflow, error) {
+		callee, err := r.find(ctx, name)
+		if err != nil || callee.ID == 0 {
+			return nil, err
 		}
 		called, err := r.released(ctx, callee, r.project.Settings.Inherited)
-		if err == nil && called != nil {
-			err = r.checkCalls(ctx, called, append(slices.Clip(path), use.Target), cleared)
+		if called == nil { // it is offline, and calls nothing
+			return &workflow.Workflow{}, err
 		}
-		if cleared[use.Target] = true; err != nil {
-			return err
-		}
+		return called.written, err
+	})
+	if _, refused := errors.AsType[*workflow.CallError](err); refused {
+		return as(Invalid, err)
 	}
-	return nil
+	return err
 }
 
 // checkWaits only warns, since what is waited for may be another team's, and yet to come.
@@ -213,7 +200,7 @@ func (r *revision) retime(ctx context.Context, next release) (writes []store.Wri
 			continue
 		}
 		row := &next.schedules[i]
-		owesFirings := was.Active && !was.Paused && was.Definition.Rule == row.Definition.Rule && !upToDate[was.Name]
+		owesFirings := was.Fires() && was.Definition.Rule == row.Definition.Rule && !upToDate[was.Name]
 		if owesFirings || was.DoneUntil.After(now) {
 			row.DoneUntil = was.DoneUntil
 		}

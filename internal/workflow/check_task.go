@@ -26,6 +26,9 @@ func (c *compiler) checkTask(n *Node) {
 	if n.Pool.Weight < 0 || n.Pool.Name != "" && len(n.Variants) > 0 {
 		c.report(n.at("pool"), "task %q can use a pool only with a weight of 1 or more, and no variants; those have a capacity instead", n.Name)
 	}
+	if n.Pool.Name != "" && (CheckName(n.Pool.Name) != nil || strings.Contains(n.Pool.Name, Placeholder)) {
+		c.report(n.at("pool"), "%q cannot be the name of a pool; write it plainly, with no slash or %s }}", n.Pool.Name, Placeholder)
+	}
 	c.checkVariants(n)
 	c.checkShards(n)
 	c.checkTables(n, "reads", n.ReadsTables)
@@ -217,7 +220,7 @@ func (c *compiler) checkUses(n *Node, e *Expression, path []string, inShard bool
 	if c.full() {
 		return
 	}
-	if e.uses.shard && !inShard {
+	if c.useCalendars(e, path); e.uses.shard && !inShard {
 		c.report(path, "in `%s`: shard is known only to the action, env and workdir of a task with shards", e)
 	}
 	for _, name := range e.uses.params {
@@ -234,6 +237,14 @@ func (c *compiler) checkUses(n *Node, e *Expression, path []string, inShard bool
 			if n != &c.Result { // which is read when all have ended
 				c.reads = append(c.reads, read{c.index[n.Name], target, path})
 			}
+		}
+	}
+}
+
+func (c *compiler) useCalendars(e *Expression, path []string) {
+	for _, name := range e.dates.calendars {
+		if c.calendars[name] == nil {
+			c.calendars[name] = path
 		}
 	}
 }

@@ -22,7 +22,7 @@ const (
 // Compile checks a workflow and returns its graph, or all its problems. It
 // leaves to the format that read it the enum tags and task configurations.
 func Compile(w *Workflow) (*Graph, Problems) {
-	c := compiler{Graph: &Graph{Workflow: w}, compiled: map[string]*template{}}
+	c := compiler{Graph: &Graph{Workflow: w, calendars: map[string][]string{}}, compiled: map[string]*template{}}
 	c.Result.Task = &Task{}
 	c.checkWorkflow()
 	c.checkTiming()
@@ -135,7 +135,7 @@ func (c *compiler) checkParam(p *Param) {
 		return
 	}
 	for _, e := range t.expressions {
-		if len(e.uses.params)+len(e.uses.tasks) > 0 || e.uses.shard {
+		if c.useCalendars(e, path); len(e.uses.params)+len(e.uses.tasks) > 0 || e.uses.shard {
 			c.report(path, "in `%s`: a default is worked out before the run exists, from run.date, run.time and run.period alone", e)
 		}
 	}

@@ -208,6 +208,9 @@ func (h dateHelper) signature() reflect.Type {
 	return reflect.FuncOf(in, []reflect.Type{out}, h.takes.calendar)
 }
 
+// hostBound are the built-in functions that can read the host's clock or zone.
+var hostBound = []string{"now", "date", "timezone"}
+
 // dateCalls prepares the calls to date helpers in one expression.
 type dateCalls struct {
 	calendars []string
@@ -220,8 +223,10 @@ type dateCalls struct {
 func (d *dateCalls) compile(text string) (*vm.Program, error) {
 	config := conf.New(Scope{})
 	config.Functions = dateFunctions()
-	config.Disabled["now"] = true
-	delete(config.Builtins, "now")
+	for _, name := range hostBound {
+		config.Disabled[name] = true
+		delete(config.Builtins, name)
+	}
 	tree, err := parser.ParseWithConfig(text, config)
 	if err != nil {
 		return nil, err
@@ -247,6 +252,9 @@ func (d *dateCalls) Visit(node *ast.Node) {
 	callee, ok := call.Callee.(*ast.IdentifierNode)
 	if !ok {
 		return
+	}
+	if slices.Contains(hostBound, callee.Value) && d.err == nil {
+		d.err = fmt.Errorf("%s() could differ from host to host; use run.date or run.time, with helpers such as addDays and format", callee.Value)
 	}
 	h, ok := dateHelpers()[callee.Value]
 	if !ok {
@@ -278,29 +286,4 @@ func (d *dateCalls) check(h dateHelper, args []ast.Node) error {
 		d.calendars = append(d.calendars, literal.Value)
 	}
 	return nil
-}
-
-// Calendars lists the calendars that the expression names, in order of use.
-func (e *Expression) Calendars() []string { return e.dates.calendars }
-
-// Calendars lists, sorted, the calendars that a run's [Scope] must hold.
-func (g *Graph) Calendars() []string {
-	var names []string
-	for i := range len(g.Nodes) + 1 {
-		n := &g.Result
-		if i < len(g.Nodes) {
-			n = &g.Nodes[i]
-		}
-		expressions := append([]*Expression{n.Condition, n.Over}, n.Conditions...)
-		for _, t := range n.templates {
-			expressions = append(expressions, t.expressions...)
-		}
-		for _, e := range expressions {
-			if e != nil {
-				names = append(names, e.Calendars()...)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

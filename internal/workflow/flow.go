@@ -137,8 +137,11 @@ func (c *compiler) checkFlow(n *Node) {
 	if n.Held() && (n.Env != nil || n.Workdir != "" || n.Pool.Name != "" || n.EnvSources != nil) {
 		c.report(n.at(), "task %q runs on no worker; remove its env, workdir, pool and sources", n.Name)
 	}
-	if n.Shards != nil && n.Task.Action.Type != CallType || n.Every > 0 && n.Retry != nil {
-		c.report(n.at(), "task %q is a %s, which takes neither shards nor retry", n.Name, n.Task.Action.Type)
+	if n.Shards != nil && (n.Task.Action.Type == WaitType || n.Action.Type == ApprovalType) {
+		c.report(n.at("shards"), "task %q only waits, so there is nothing to split; remove its shards", n.Name)
+	}
+	if n.Every > 0 && n.Retry != nil {
+		c.report(n.at("retry"), "task %q looks again by itself until its timeout; remove its retry", n.Name)
 	}
 }
 
@@ -152,15 +155,15 @@ func (c *compiler) checkSwitch(n *Node) error {
 	for i, one := range s.Cases {
 		place := strconv.Itoa(i)
 		if one.If != "" {
-			n.Conditions[i] = c.expression(n, one.If, SwitchType, place, "if")
+			n.Conditions[i] = c.expression(n, one.If, SwitchType, "cases", place, "if")
 		} else if i < len(s.Cases)-1 {
-			c.report(n.at(SwitchType, place), "case %d of %q has no if, so those after it could never be taken; move it to the end", i+1, n.Name)
+			c.report(n.at(SwitchType, "cases", place), "case %d of %q has no if, so those after it could never be taken; move it to the end", i+1, n.Name)
 		}
 		for _, name := range one.Then {
 			if branch, found := c.index[name]; !found {
-				c.report(n.at(SwitchType, place, "then"), "there is no task %q%s", name, c.suggestTask(name, n))
+				c.report(n.at(SwitchType, "cases", place, "then"), "there is no task %q%s", name, c.suggestTask(name, n))
 			} else if !slices.Contains(c.Nodes[branch].Needs, n.Name) {
-				c.report(n.at(SwitchType, place, "then"), "task %q does not come after the switch; add %q to its needs", name, n.Name)
+				c.report(n.at(SwitchType, "cases", place, "then"), "task %q does not come after the switch; add %q to its needs", name, n.Name)
 			}
 		}
 	}
@@ -175,13 +178,12 @@ func (c *compiler) checkWait(n *Node) error {
 	if err := json.Unmarshal(n.Action.Config, &w); err != nil {
 		return err
 	}
-	upstreams := slices.Concat(w.Required(), w.Any)
-	onRuns := len(upstreams) > 0 || w.Previous
+	onRuns := len(w.Required())+len(w.Any) > 0 || w.Previous
 	switch {
 	case onRuns == (w.File != "" || w.Command != ""), w.File != "" && w.Command != "":
 		return errors.New("a wait is for workflows, or a file, or a command; give exactly one of these, and use another task for more")
 	case onRuns && w.Every != 0:
-		return errors.New("a wait for workflows is met the moment that they succeed; remove every")
+		c.report(n.at(WaitType, "every"), "task %q: a wait for workflows is met the moment that they succeed; remove every", n.Name)
 	case w.File != "":
 		n.Action = actionOf("exec", "command", []string{"bash", "-c", `test -e "$1" || compgen -G "$1"`, "wait", w.File})
 	case w.Command != "":
@@ -190,15 +192,24 @@ func (c *compiler) checkWait(n *Node) error {
 	if !onRuns {
 		n.Every = cmp.Or(time.Duration(w.Every), time.Minute)
 	}
-	for _, u := range upstreams {
-		if err := checkReference(u.Workflow); err != nil {
-			return err
-		}
-		if u.Workflow == c.Workflow.Name && u.Offset >= 0 {
-			return errors.New("the workflow would wait for itself; use previous: true, or a negative offset")
-		}
+	if w.Upstream != (Upstream{}) {
+		c.checkUpstream(n, w.Upstream, WaitType, "workflow")
+	}
+	for i, u := range w.All {
+		c.checkUpstream(n, u, WaitType, "all", strconv.Itoa(i))
+	}
+	for i, u := range w.Any {
+		c.checkUpstream(n, u, WaitType, "any", strconv.Itoa(i))
 	}
 	return nil
+}
+
+func (c *compiler) checkUpstream(n *Node, u Upstream, keys ...string) {
+	if err := checkReference(u.Workflow); err != nil {
+		c.report(n.at(keys...), "task %q: %v", n.Name, err)
+	} else if u.Workflow == c.Workflow.Name && u.Offset >= 0 {
+		c.report(n.at(keys...), "task %q would wait for its own run; use previous: true, or a negative offset", n.Name)
+	}
 }
 
 func actionOf(taskType, key string, value any) Action {
@@ -213,20 +224,30 @@ func checkReference(spelling string) error {
 	if strings.Contains(spelling, Placeholder) {
 		return fmt.Errorf("%q must be a workflow's plain name, so that its users can be known; choose between workflows with a switch", spelling)
 	}
-	project, name, _ := strings.Cut(spelling, "/")
-	return cmp.Or(CheckName(project), CheckName(cmp.Or(name, project)))
+	parts := strings.Split(spelling, "/")
+	if len(parts) > 2 {
+		return fmt.Errorf("%q is not a workflow; write its name, or project/name", spelling)
+	}
+	return cmp.Or(CheckName(parts[0]), CheckName(parts[len(parts)-1]))
+}
+
+// Callee returns the workflow that the task calls, if it does.
+func (t *Task) Callee() string {
+	var call Call
+	if t.Action.Type == CallType {
+		_ = json.Unmarshal(t.Action.Config, &call) // Compile has read it
+	}
+	return call.Name
 }
 
 // related lists the workflows that a task waits for or calls.
 func (t *Task) related() (kind UseKind, names []string) {
 	switch t.Action.Type {
 	case CallType:
-		var call Call
-		_ = json.Unmarshal(t.Action.Config, &call) // Compile has read it
-		return Calls, []string{call.Name}
+		return Calls, []string{t.Callee()}
 	case WaitType:
 		var w Wait
-		_ = json.Unmarshal(t.Action.Config, &w)
+		_ = json.Unmarshal(t.Action.Config, &w) // Compile has read it
 		for _, u := range slices.Concat(w.Required(), w.Any) {
 			names = append(names, u.Workflow)
 		}

@@ -22,6 +22,8 @@ type Graph struct {
 	Result Node
 	index  map[string]int
 	order  []int // parents first
+	// calendars has those that expressions name, each with the path of its first use.
+	calendars map[string][]string
 }
 
 // A Node is a task with its defaults applied and its expressions compiled.

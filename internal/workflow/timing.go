@@ -93,15 +93,12 @@ func (c *compiler) checkTiming() {
 	}
 	var keys []string
 	for i, s := range w.Schedules {
-		path := []string{"schedule"}
-		if len(w.Schedules) > 1 {
-			path = append(path, strconv.Itoa(i))
-		}
+		path := []string{"schedule", strconv.Itoa(i)}
 		if slices.Contains(keys, s.Key()) {
 			c.report(path, "two schedules go by the name %q; give each a name of its own", s.Key())
 		}
 		keys = append(keys, s.Key())
-		c.reportKey(path, "schedule", w.CheckSchedule(s, cmp.Or(c.Zone, time.UTC)))
+		c.reportKey(path, "schedule", w.checkSchedule(s, cmp.Or(c.Zone, time.UTC)))
 	}
 	if w.Concurrency.Places() < 1 {
 		c.report([]string{"concurrency"}, "the concurrency limit is %d; give 1 or more", w.Concurrency.Places())
@@ -125,9 +122,9 @@ func (c *compiler) checkTiming() {
 
 var mailAddress = regexp.MustCompile(`^[^\s@,;<>]+@[^\s@,;<>]+$`)
 
-// CheckSchedule finds what is wrong with a schedule for this workflow, but for
+// checkSchedule finds what is wrong with a schedule for this workflow, but for
 // what depends on its project.
-func (w *Workflow) CheckSchedule(s Schedule, zone *time.Location) error {
+func (w *Workflow) checkSchedule(s Schedule, zone *time.Location) error {
 	if err := CheckName(s.Key()); err != nil {
 		return &schedule.KeyError{Key: "name", Err: err}
 	}
@@ -150,20 +147,4 @@ func (c *compiler) reportKey(path []string, subject string, err error) {
 	if located, ok := errors.AsType[*schedule.KeyError](err); ok {
 		c.report(append(path, located.Key), "%s %v", subject, err)
 	}
-}
-
-// CheckCalendars finds calendars that are named but not defined. Compile cannot,
-// as they may come from a project that it has not seen.
-func (g *Graph) CheckCalendars() error {
-	for _, name := range g.Calendars() {
-		if _, err := g.Workdays.Find(name); err != nil {
-			return err
-		}
-	}
-	for _, s := range g.Workflow.Schedules {
-		if _, err := s.Compile(g.Zone, g.Workdays); err != nil {
-			return fmt.Errorf("schedule %w", err)
-		}
-	}
-	return nil
 }

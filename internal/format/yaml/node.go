@@ -98,7 +98,10 @@ func locate(root *yaml.Node, path []string) *yaml.Node {
 	found := entry{root, root}
 	for _, name := range path {
 		next, ok := child(found.value, name)
-		if !ok {
+		// A list may stand for the struct that holds it, and a map for a list of one.
+		if kind := resolve(found.value).Kind; !ok && (kind == yaml.SequenceNode || kind == yaml.MappingNode && name == "0") {
+			continue
+		} else if !ok {
 			if found.value.Kind == yaml.ScalarNode && !isEmpty(found.value) {
 				return found.value // a short form
 			}

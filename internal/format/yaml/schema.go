@@ -59,7 +59,11 @@ func (s schemas) value(t reflect.Type, k *key) object {
 		if !hasShortList(t) {
 			return list
 		}
-		return anyOf(list, object{"type": []string{"string", "number", "boolean"}, "allOf": []object{item}})
+		alone := []string{"string", "number", "boolean"}
+		if kindOf(indirect(t.Elem())) == structKind {
+			alone = append(alone, "object")
+		}
+		return anyOf(list, object{"type": alone, "allOf": []object{item}})
 	case mapKind, namedKind:
 		return object{"type": []string{"object", "null"}, "additionalProperties": s.value(t.Elem(), k)}
 	case structKind:
