@@ -36,7 +36,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: "  sealane check nightly.yaml\n  sealane check project.zip --json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			project, err := from.load(args[0])
+			project, err := from.loadAlone(args[0])
 			if problems, located := errors.AsType[workflow.Problems](err); located {
 				return a.reportCheck(nil, problems)
 			} else if err != nil {

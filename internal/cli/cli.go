@@ -77,7 +77,7 @@ func Main() int {
 	}
 	root.PersistentFlags().StringVar(&a.data, "data", "", "the data `folder` (default: $SEALANE_DATA, else ~/.sealane)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value")
-	root.AddCommand(a.runCommand(), a.checkCommand(), a.workerCommand(), a.schemaCommand())
+	root.AddCommand(a.runCommand(), a.checkCommand(), a.renderCommand(), a.workerCommand(), a.schemaCommand())
 	root.AddCommand(append(a.clientCommands(), a.serveCommand())...)
 
 	cmd, err := root.ExecuteC()

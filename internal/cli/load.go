@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -23,12 +24,13 @@ func (l *loader) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&l.target, "target", "", "use this `target` of sealane.yaml")
 }
 
-// A loaded project has the settings of its sealane.yaml applied.
+// A loaded project has the settings of the chosen target.
 type loaded struct {
 	*format.Files
 	definitions []format.Definition
 	settings    yaml.Target
 	problems    workflow.Problems
+	linked      map[string]format.Definition // by loadAlone
 }
 
 // load returns an error only if the path cannot be read at all. The caller closes the result.
@@ -37,7 +39,7 @@ func (l *loader) load(path string) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	project, problems := format.Read(files.FS, format.Options{Types: taskTypes(), Encoding: l.encoding, Only: files.Only, Prefix: problemPrefix(path, files)})
+	project, problems := format.Read(files.FS, l.options(path, files))
 	p := &loaded{Files: files, definitions: project.Definitions, problems: problems}
 	if project.Settings == nil {
 		project.Settings = &yaml.Project{}
@@ -47,6 +49,21 @@ func (l *loader) load(path string) (*loaded, error) {
 		return nil, usageError{err}
 	}
 	return p, nil
+}
+
+func (l *loader) options(path string, files *format.Files) format.Options {
+	return format.Options{Types: taskTypes(), Encoding: l.encoding, Only: files.Only, Prefix: problemPrefix(path, files)}
+}
+
+// loadAlone is load for files that have no server to supply what they lack.
+func (l *loader) loadAlone(path string) (*loaded, error) {
+	p, err := l.load(path)
+	if err == nil && p.problems.Err() == nil {
+		var problems workflow.Problems
+		p.linked, problems = format.Link(p.FS, p.definitions, l.options(path, p.Files), p.settings, time.Now())
+		p.problems = append(p.problems, problems...)
+	}
+	return p, err
 }
 
 // problemPrefix has problems name files as the user would type them.
@@ -82,7 +99,5 @@ func (p *loaded) prepare(d format.Definition) (format.Definition, error) {
 		return d, d.Problems
 	}
 	warn(os.Stderr, p.problems)
-	var problems workflow.Problems
-	d.Graph, problems = d.Graph.Inherit(p.settings.Inherited)
-	return d, problems.Err()
+	return p.linked[d.Workflow.Name], nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 const (
@@ -33,7 +34,7 @@ type progress struct {
 	out      *os.File
 	terminal bool
 	colour   bool
-	width    int // of the prefixes
+	root     int64
 	wake     chan struct{}
 	closing  chan struct{}
 	done     chan struct{}
@@ -44,6 +45,8 @@ type progress struct {
 	closed   bool
 	started  time.Time
 	stopping bool
+	width    int                  // of the prefixes
+	callers  map[int64]string     // by called run: what its labels begin with
 	states   map[string]run.Phase // by task; only on a terminal, like the next two
 	counts   stateCounts
 	active   map[string]run.Task // by label: running or waiting
@@ -51,6 +54,7 @@ type progress struct {
 
 func newProgress(out *os.File, state *run.State) *progress {
 	p := &progress{out: out, wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}), started: time.Now()}
+	p.root, p.callers = state.Run().ID, map[int64]string{}
 	p.drained.L = &p.mu
 	p.terminal = term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"
 	p.colour = p.terminal && os.Getenv("NO_COLOR") == ""
@@ -58,30 +62,43 @@ func newProgress(out *os.File, state *run.State) *progress {
 		p.states, p.counts, p.active = map[string]run.Phase{}, stateCounts{}, map[string]run.Task{}
 	}
 	for t := range state.Tasks {
-		p.track(t)
+		p.track(p.root, t)
 	}
-	for _, t := range state.Graph().Workflow.Tasks {
-		width := len(t.Name)
+	p.widen("", state.Graph())
+	go p.print()
+	return p
+}
+
+func (p *progress) widen(prefix string, g *workflow.Graph) {
+	for _, t := range g.Workflow.Tasks {
+		width := len(prefix) + len(t.Name)
 		if t.Shards != nil {
 			width += len("[99]")
 		}
 		p.width = max(p.width, min(width, 24))
 	}
-	go p.print()
-	return p
+}
+
+// called has a run's tasks shown under the task that calls it.
+func (p *progress) called(caller task.ID, id int64, g *workflow.Graph) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.callers[id] = p.callers[caller.Run] + caller.Label() + "/"
+	p.widen(p.callers[id], g)
 }
 
 func label(t run.Task) string { return task.ID{Task: t.Name, Shard: t.Shard}.Label() }
 
-func (p *progress) track(t run.Task) {
+func (p *progress) track(id int64, t run.Task) {
 	if !p.terminal {
 		return
 	}
-	if t.Shard == 0 {
+	if t.Shard == 0 && id == p.root {
 		p.counts[p.states[t.Name]]--
 		p.counts[t.State]++
 		p.states[t.Name] = t.State
 	}
+	t.Name = p.callers[id] + t.Name
 	if delete(p.active, label(t)); t.State == run.Waiting || t.State == run.Running && t.Shards == 0 {
 		p.active[label(t)] = t
 	}
@@ -92,7 +109,7 @@ func (p *progress) observe(changes []run.Changes) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range changes {
-		if c.Run.Stopping != "" && !p.stopping {
+		if c.Run.Stopping != "" && c.Run.ID == p.root && !p.stopping {
 			p.stopping = true
 			p.pending = fmt.Appendf(p.pending, "Stopping: %s. Press Ctrl-C to kill the tasks at once.\n", c.Run.Reason)
 		}
@@ -105,12 +122,12 @@ func (p *progress) observe(changes []run.Changes) {
 		for _, t := range c.Tasks {
 			// A retry without delay begins in the commit that ends the failure.
 			if reason := failures[task.ID{Run: c.Run.ID, Task: t.Name, Shard: t.Shard, Number: t.Attempts - 1}]; reason != "" {
-				p.event(label(t), run.Waiting, fmt.Sprintf("attempt %d failed: %s", t.Attempts-1, reason))
+				p.event(p.callers[c.Run.ID]+label(t), run.Waiting, fmt.Sprintf("attempt %d failed: %s", t.Attempts-1, reason))
 			}
-			p.track(t)
+			p.track(c.Run.ID, t)
 			// The footer shows first attempts.
 			if text := describe(t); text != "" && (t.State != run.Running || t.Attempts > 1 || !p.terminal) {
-				p.event(label(t), t.State, text)
+				p.event(p.callers[c.Run.ID]+label(t), t.State, text)
 			}
 		}
 	}
@@ -157,7 +174,9 @@ func (p *progress) tap(id task.ID) io.WriteCloser {
 	if id.Probe() {
 		return nil
 	}
-	return &logLines{p: p, prefix: fmt.Appendf(nil, "%-*s | ", p.width, id.Label())}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return &logLines{p: p, prefix: fmt.Appendf(nil, "%-*s | ", p.width, p.callers[id.Run]+id.Label())}
 }
 
 // logLines passes on whole lines, so that those of two tasks never mix.
@@ -245,7 +264,9 @@ func (p *progress) footer() []byte {
 	})
 	_, height, _ := term.GetSize(int(p.out.Fd()))
 	for _, t := range active[:min(len(active), footerRows, max(height-4, 0))] {
-		if t.State == run.Waiting {
+		if t.State == run.Waiting && t.Wake.IsZero() {
+			text = fmt.Appendf(text, "  %-*s waiting: %s\n", p.width, label(t), t.Reason)
+		} else if t.State == run.Waiting {
 			text = fmt.Appendf(text, "  %-*s waiting, %s left\n", p.width, label(t), t.Wake.Sub(now).Round(time.Second))
 		} else {
 			text = fmt.Appendf(text, "  %-*s running for %s\n", p.width, label(t), now.Sub(t.Started).Round(time.Second))

@@ -21,13 +21,10 @@ const defaultParallel = 16
 
 type runCommand struct {
 	*app
-	loader
-	requestFlags
-	sources  sourceFlags
-	path     string
-	workflow string
-	parallel int
-	resume   bool
+	choice
+	parallel  int
+	resume    bool
+	assumeMet bool
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -44,12 +41,10 @@ func (a *app) runCommand() *cobra.Command {
 			return c.run(cmd.Context())
 		},
 	}
-	c.loader.addFlags(cmd.Flags())
-	c.requestFlags.addFlags(cmd.Flags())
-	c.sources.addFlags(cmd.Flags())
-	cmd.Flags().StringVarP(&c.workflow, "workflow", "w", "", "which `workflow`, if PATH has several")
+	c.addFlags(cmd.Flags())
 	cmd.Flags().IntVar(&c.parallel, "parallel", defaultParallel, "how many tasks may run at once")
 	cmd.Flags().BoolVar(&c.resume, "resume", false, "go on with this workflow's last run, keeping what succeeded")
+	cmd.Flags().BoolVar(&c.assumeMet, "assume-met", false, "let every wait and approval pass at once")
 	return cmd
 }
 
@@ -57,32 +52,21 @@ func (c *runCommand) run(ctx context.Context) error {
 	if c.parallel < 1 {
 		return usage("--parallel is %d; give 1 or more", c.parallel)
 	}
-	request, err := c.parse()
-	if err != nil {
-		return err
-	}
-	if err := c.sources.parse(); err != nil {
-		return err
-	}
-	project, err := c.load(c.path)
+	project, definition, request, err := c.read()
 	if err != nil {
 		return err
 	}
 	defer project.Close()
-	definition, err := project.choose(c.workflow)
-	if err != nil {
-		return err
-	}
 	var spec run.Spec
 	if !c.resume {
 		if spec, err = request.Spec(definition.Graph, project.settings.Params, time.Now()); err != nil {
 			return usageError{err}
 		}
-		if err := c.sources.check(definition.Graph, spec.Only, nil); err != nil {
+		if err := c.checkRunnable(project, run.New(definition.Graph, spec)); err != nil {
 			return err
 		}
 	}
-	runner, err := c.open(ctx, project.Files, definition)
+	runner, err := c.open(ctx, project, definition)
 	if err != nil {
 		return err
 	}
@@ -91,7 +75,7 @@ func (c *runCommand) run(ctx context.Context) error {
 	var earlier int64
 	if c.resume {
 		if earlier, err = runner.Resume(ctx, request, project.settings.Params); err == nil {
-			err = c.sources.checkResumed(runner.State())
+			err = c.checkRunnable(project, runner.State())
 		}
 	} else {
 		err = runner.New(ctx, spec)
@@ -101,15 +85,36 @@ func (c *runCommand) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return c.execute(ctx, runner, earlier)
+	return c.execute(ctx, runner, earlier, project.settings.Params)
 }
 
-func (c *runCommand) open(ctx context.Context, files *format.Files, d format.Definition) (*local.Runner, error) {
+// checkRunnable refuses now what would stop the run halfway.
+func (c *runCommand) checkRunnable(project *loaded, state *run.State) error {
+	prospects := project.prospects(state)
+	for _, p := range prospects {
+		if p.Held() && p.Callee() == "" && !c.assumeMet {
+			return usage("task %q of %q waits for other runs or for a person, which takes a server; add --assume-met to let it pass", p.Name, p.workflow)
+		}
+	}
+	if len(c.sources.given) > 0 {
+		c.sources.warnUnused(project.prospects(run.New(state.Graph(), run.Spec{})))
+	}
+	return c.sources.check(prospects)
+}
+
+func (c *runCommand) open(ctx context.Context, project *loaded, d format.Definition) (*local.Runner, error) {
 	data, err := c.dataDir()
 	if err != nil {
 		return nil, err
 	}
-	source := &local.Source{Graph: d.Graph, Path: files.Dir, Dir: filepath.Join(files.Dir, d.Dir)}
+	files, callees := project.Files, map[string]local.Callee{}
+	for name, linked := range project.linked {
+		if c.assumeMet && linked.Graph != nil {
+			linked.Graph = linked.Graph.AssumingMet()
+		}
+		callees[name] = local.Callee{Graph: linked.Graph, Dir: filepath.Join(files.Dir, linked.Dir)}
+	}
+	source := &local.Source{Callee: callees[d.Workflow.Name], Path: files.Dir, Callees: callees}
 	if files.Dir == "" {
 		source.Archive = files.FS
 		if source.Path, err = filepath.Abs(c.path); err != nil {
@@ -121,7 +126,7 @@ func (c *runCommand) open(ctx context.Context, files *format.Files, d format.Def
 	return local.Open(ctx, data, source)
 }
 
-func (c *runCommand) execute(ctx context.Context, runner *local.Runner, earlier int64) error {
+func (c *runCommand) execute(ctx context.Context, runner *local.Runner, earlier int64, params map[string]string) error {
 	out, state := c.forPeople(), runner.State()
 	if state.Run().State == run.Succeeded {
 		fmt.Fprintf(out, "Run %d succeeded, so there is nothing to resume. Leave out --resume to start a new run.\n", earlier)
@@ -138,7 +143,7 @@ func (c *runCommand) execute(ctx context.Context, runner *local.Runner, earlier 
 		display := newProgress(out, state)
 		err := runner.Execute(ctx, local.Options{
 			Types: taskTypes(), Kinds: sourceKinds(), Source: c.sources.url,
-			Slots: c.parallel, Observe: display.observe, Tap: display.tap, Interrupts: interrupts,
+			Slots: c.parallel, Params: params, Called: display.called, Observe: display.observe, Tap: display.tap, Interrupts: interrupts,
 		})
 		display.close()
 		if err != nil {

@@ -106,13 +106,20 @@ func (c *runCommand) resumeLine() string {
 			words = append(words, flag[:]...)
 		}
 	}
-	words = append(words, c.sources.again()...)
+	if c.assumeMet {
+		words = append(words, "--assume-met")
+	}
+	return shellWords(append(append(words, c.sources.again()...), "--resume"))
+}
+
+// shellWords quotes, in place, those that a shell would take apart, and joins them.
+func shellWords(words []string) string {
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
-	return strings.Join(words, " ") + " --resume"
+	return strings.Join(words, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@=+-]+$`)

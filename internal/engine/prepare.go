@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/dialect"
+	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -58,6 +59,15 @@ func (r *liveRun) prepare(id task.ID, variant string, running int) (task.Attempt
 		a.Dir = path.Join(spec.Dir, a.Dir)
 	}
 	return a, err
+}
+
+// Rehearse returns what gives a task's first attempt as a worker would get it,
+// but for its sources.
+func Rehearse(state *run.State) func(name, variant string) (task.Attempt, error) {
+	r := &liveRun{State: state, spec: state.Run().Spec}
+	return func(name, variant string) (task.Attempt, error) {
+		return r.prepare(task.ID{Run: r.spec.ID, Task: name, Number: 1}, variant, 0)
+	}
 }
 
 // addSources looks them up anew for each attempt, so that credentials can rotate.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/blob"
@@ -23,6 +24,7 @@ import (
 	"github.com/sealane-dev/sealane/internal/store/sqlite"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/worker"
+	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 // A Runner makes or resumes one run, and then executes it.
@@ -33,6 +35,7 @@ type Runner struct {
 	source *Source
 	state  *run.State
 	writes []store.Write // to commit with the run's first changes
+	causes sync.Map      // by a call that failed: the attempt that failed in the run it called
 }
 
 // Open prepares to run a workflow. The caller must Close the runner.
@@ -62,8 +65,10 @@ func (r *Runner) workDir(id int64) string {
 	return filepath.Join(r.dir, "work", strconv.FormatInt(id, 10))
 }
 
+func lockName(id int64) []string { return []string{"run " + strconv.FormatInt(id, 10)} }
+
 func (r *Runner) lock(ctx context.Context, id int64) (bool, error) {
-	taken, err := r.db.Lock(ctx, []string{"run " + strconv.FormatInt(id, 10)})
+	taken, err := r.db.Lock(ctx, lockName(id))
 	return err == nil && taken[0], err
 }
 
@@ -83,10 +88,13 @@ func (r *Runner) claimID(ctx context.Context) (int64, error) {
 
 // Options say how to execute a run.
 type Options struct {
-	Types   task.Types
-	Kinds   source.Kinds
-	Source  func(run.Spec, string) (string, error) // as in [engine.Config]
-	Slots   int
+	Types  task.Types
+	Kinds  source.Kinds
+	Source func(run.Spec, string) (string, error) // as in [engine.Config]
+	Slots  int                                    // shared with the runs that it calls
+	Params map[string]string                      // the project's, for those runs
+	// Called is told of each such run before anything happens in it.
+	Called  func(caller task.ID, run int64, g *workflow.Graph)
 	Observe func([]run.Changes)
 	Tap     func(task.ID) io.WriteCloser
 	// Interrupts cancels the run, or, if that is stopping already, ends the
@@ -105,13 +113,20 @@ func (r *Runner) Execute(ctx context.Context, options Options) error {
 	defer guard.Remove()
 
 	ctx, stop := context.WithCancel(ctx)
+	calls := &switchboard{root: r, files: spec.Files, options: options, ctx: ctx}
+	defer calls.calls.Wait()
 	defer stop()
-	loop := engine.New(engine.Config{Journal: r.store, Clock: engine.SystemClock{}, Source: options.Source, Observe: func(changes []run.Changes) {
+	loop := engine.New(engine.Config{Journal: r.store, Holder: calls, Clock: engine.SystemClock{}, Gather: engine.DefaultGather, Source: options.Source, Observe: func(changes []run.Changes) {
 		options.Observe(changes)
-		if changes[0].Run.State.Ended() {
-			stop()
+		for i := range changes {
+			if changed := &changes[i].Run; changed.State.Ended() && changed.ID == spec.ID {
+				stop()
+			} else if changed.State.Ended() {
+				calls.ended(changed.ID)
+			}
 		}
 	}})
+	calls.loop = loop
 	hands := worker.New(worker.Config{
 		Types: options.Types, Kinds: options.Kinds, Scratch: guard.Scratch, Guard: guard.File, Logs: r.logDir(), Tap: options.Tap,
 		Report: func(result task.Result) { loop.Report(result, nil) },
@@ -152,8 +167,11 @@ func (r *Runner) Execute(ctx context.Context, options Options) error {
 func (r *Runner) logDir() string { return filepath.Join(r.dir, "logs") }
 
 // LogTail returns at most the last limit bytes of an attempt's log, and the
-// file that holds all of it, if there is one.
+// file that holds all of it, if there is one. For a call it is the log of what failed.
 func (r *Runner) LogTail(ctx context.Context, id task.ID, limit int64) (tail []byte, path string, err error) {
+	if cause, called := r.causes.Load(id); called {
+		return r.LogTail(ctx, cause.(task.ID), limit)
+	}
 	attempt, err := r.store.Attempt(ctx, id)
 	if err != nil {
 		return nil, "", err

@@ -29,6 +29,10 @@ func (r *Runner) New(ctx context.Context, spec run.Spec) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, errLive) {
 		return err
 	}
+	return r.begin(ctx, spec)
+}
+
+func (r *Runner) begin(ctx context.Context, spec run.Spec) error {
 	record, err := r.source.describe()
 	if err == nil {
 		err = r.add(ctx, &spec, record)
@@ -99,9 +103,15 @@ func (r *Runner) Resume(ctx context.Context, request run.Request, project map[st
 	if err != nil {
 		return 0, fmt.Errorf("%w run %d: %w", ErrCannotResume, last.ID, err)
 	}
+	return last.ID, r.goOn(ctx, before, last, spec)
+}
+
+// goOn retries the last run, or continues it as spec if the definition has changed.
+func (r *Runner) goOn(ctx context.Context, before store.LocalRun, last store.Run, spec run.Spec) error {
+	g := r.source.Graph
 	tasks, err := r.store.Tasks(ctx, last.ID)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	record, err := r.source.describe()
 	switch {
@@ -115,7 +125,7 @@ func (r *Runner) Resume(ctx context.Context, request run.Request, project map[st
 			err = r.state.Retry(time.Now())
 		}
 	}
-	return last.ID, err
+	return err
 }
 
 // respec carries a run's parameters, date and choice of tasks over to what may

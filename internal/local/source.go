@@ -15,15 +15,20 @@ import (
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
+// A Callee is a workflow with its folder, which is absolute or within a zip.
+type Callee struct {
+	Graph *workflow.Graph
+	Dir   string
+}
+
 // A Source is a workflow and where it lies.
 type Source struct {
-	Graph *workflow.Graph
+	Callee
 	// Path is the absolute name of its YAML file, folder or zip. With the
 	// workflow's name it tells which earlier runs were of this workflow.
-	Path string
-	// Dir is the workflow's folder: absolute, or within Archive.
-	Dir     string
-	Archive fs.FS // the zip at Path, if it is one
+	Path    string
+	Archive fs.FS             // the zip at Path, if it is one
+	Callees map[string]Callee // at least all that it calls, directly or not
 }
 
 func (s *Source) key() string { return s.Graph.Workflow.Name + " in " + s.Path }
