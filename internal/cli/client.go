@@ -25,6 +25,7 @@ func (a *app) clientCommands() []*cobra.Command {
 		a.applyCommands(),
 		a.startCommands(),
 		a.repairCommands(),
+		a.backfillCommands(),
 		a.waitCommands(),
 		[]*cobra.Command{a.schedulesCommand(), a.poolsCommand(), a.webhooksCommand()},
 		a.logCommands(),

@@ -23,14 +23,14 @@ func (a *app) repairCommands() []*cobra.Command {
 		steer("pause RUN", "Hold back a run's new attempts", "Paused", api.PauseRun),
 		steer("resume RUN", "Let a paused run go on", "Resumed", api.ResumeRun),
 		steer("cancel RUN", "Stop a run and its tasks", "Cancelling", api.CancelRun),
-		a.repeatCommand("retry RUN", "Run again what did not succeed", "Retrying", func(s *session, in api.RunRetry) (control.Run, error) {
+		a.retryByDate(a.repeatCommand("retry RUN", "Run again what did not succeed", "Retrying", func(s *session, in api.RunRetry) (control.Run, error) {
 			return api.RetryRun.Call(s.ctx, s.api, in)
-		}),
+		})),
 		rerun,
-		a.client("mark RUN TASK", "Record that a task succeeded, and let what it held up go on", onRun(func(s *session, id api.OfRun, args []string) error {
+		a.markByDate(a.client("mark RUN TASK", "Record that a task succeeded, and let what it held up go on", onRun(func(s *session, id api.OfRun, args []string) error {
 			r, err := api.MarkTask.Call(s.ctx, s.api, api.OfTask{OfRun: id, Task: args[0]})
 			return s.done(r, err, "Marked %s of run %d as succeeded", args[0], id.Run)
-		})),
+		}))),
 	}
 }
 

@@ -107,6 +107,9 @@ func (c *Control) backfill(ctx context.Context, actor Actor, r right, id int64) 
 
 // Backfill returns one once it has ended, or as it is after patience.
 func (c *Control) Backfill(ctx context.Context, actor Actor, id int64, patience time.Duration) (Backfill, error) {
+	if err := c.reviveBackfill(ctx, actor, id); err != nil {
+		return Backfill{}, err
+	}
 	var over <-chan time.Time
 	if patience > 0 {
 		over = c.config.Clock.After(patience)
@@ -129,6 +132,18 @@ func (c *Control) Backfill(ctx context.Context, actor Actor, id int64, patience 
 		}
 		over = nil
 	}
+}
+
+// reviveBackfill lets someone who has just retried a failed backfill's run see it going on.
+func (c *Control) reviveBackfill(ctx context.Context, actor Actor, id int64) error {
+	if b, err := c.backfill(ctx, actor, view, id); err != nil || b.State != run.Failed {
+		return err
+	}
+	unfinished, err := c.store.UnfinishedBackfills(ctx)
+	if err != nil || !slices.Contains(unfinished, id) {
+		return err
+	}
+	return c.backfiller.request(ctx, func(ctx context.Context) error { return c.backfiller.load(ctx, id) })
 }
 
 // Backfills lists, the newest first, those of one workflow or, with less of ref
