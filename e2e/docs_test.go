@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,15 +40,15 @@ func TestExamplesHaveNoProblems(t *testing.T) {
 
 func TestManualWorkflowsAreValid(t *testing.T) {
 	b := newBox(t)
-	page, err := os.ReadFile(b.inRepository("docs/workflows.md"))
-	b.must(err)
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		name := "example.yaml"
-		if strings.HasPrefix(block[1], "# sealane.yaml") {
-			name = "sealane.yaml"
+	// A block that begins with a file's name is there for those after it.
+	blocks := regexp.MustCompile("(?s)```yaml\n((?:# (\\w+\\.yaml))?.*?)```")
+	for _, name := range []string{"workflows", "scheduling", "control-flow"} {
+		page, err := os.ReadFile(b.inRepository("docs/" + name + ".md"))
+		b.must(err)
+		for _, block := range blocks.FindAllStringSubmatch(string(page), -1) {
+			b.write(name+"/"+cmp.Or(block[2], "example.yaml"), block[1])
+			b.run(0, "check", name)
 		}
-		b.write(name, block[1])
-		b.run(0, "check", "example.yaml")
 	}
 }
 

@@ -32,6 +32,11 @@ func TestSchemaAgreesWithRead(t *testing.T) {
 		task("sleep: 30s"): true,
 		"x-a: 1\ndate: {offset: -1}\nparams: {a: 1, b: [x], c: , d: {type: date, required: true}}\n" + task("noop: {}"): true,
 
+		"schedule: 0 2 * * *\n" + task("wait: other"):                                true,
+		"schedule: {every: 1h, catchup: none}\n" + task("shell: ls, pool: spark"):    true,
+		"schedule: ['@daily', {name: b, cron: '@hourly'}]\n" + task("approval: Go?"): true,
+		"schedule: {crontab: '@daily'}\n" + task("noop: {}"):                         false,
+
 		"name: a":                               false,
 		"tasks: [a]":                            false,
 		"dialect: azkaban\n" + task("noop: {}"): false,
