@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -129,4 +132,26 @@ func TestWhichValueWins(t *testing.T) {
 	b.do(0, "schedules pause p/w")
 	want(b.runs("p/w")[0].ID, "schedule", "schedule")
 	want(start("p/w --param who=start"), "start", "start")
+}
+
+// Tasks without a process get the parameter, whatever env has by its name.
+func TestWhichValueWinsWithoutAProcess(t *testing.T) {
+	b := newBox(t)
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, `{"who": "`+r.FormValue("who")+`"}`)
+	}))
+	defer echo.Close()
+	b.write("w.yaml", `params: {who: default}
+env: {who: workflow}
+tasks:
+  sql: {sql: {source: db, query: "select :who as who", args: {who: "${{ params.who }}"}, outputs: row}}
+  http: {http: {url: "`+echo.URL+`", query: {who: "${{ params.who }}"}, outputs: {who: json.who}}}
+  pick: {needs: [sql, http], switch: [{if: params.who == tasks.sql.outputs.who, then: show}]}
+  show: {needs: pick, exec: [echo, "${{ tasks.sql.outputs.who }}", "${{ tasks.http.outputs.who }}"]}`)
+	const line = "run w.yaml --source db=sqlite:db"
+	b.do(0, line).shows(`\| default default$`)
+	b.write("sealane.yaml", "params: {who: project}\ntargets: {live: {params: {who: target}}}")
+	b.do(0, line).shows(`\| project project$`)
+	b.do(0, line+" --target live").shows(`\| target target$`)
+	b.do(0, line+" --target live --param who=start").shows(`\| start start$`)
 }

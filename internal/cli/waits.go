@@ -36,7 +36,7 @@ func (a *app) waitCommands() []*cobra.Command {
 }
 
 func (s *session) printReason(r control.Reason, isCause bool) {
-	line := r.Ref.String()
+	line := r.String()
 	if r.Run != 0 {
 		line = fmt.Sprintf("run %d of %s", r.Run, line)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/task"
@@ -56,7 +57,7 @@ func (s *State) endWait(u *unit, outcome task.Outcome, state Phase, reason strin
 }
 
 func timedOut(u *unit) string {
-	return fmt.Sprintf("timed out after %s: %s", workflow.Duration(u.node.Patience), u.Reason)
+	return strings.TrimSuffix(fmt.Sprintf("timed out after %s: %s", workflow.Duration(u.node.Patience), u.Reason), ": ")
 }
 
 // expired reports whether a running call is being stopped for taking too long.
