@@ -46,10 +46,12 @@ type item struct {
 // newLiveBackfill makes held items pending, for them to be looked at again.
 func newLiveBackfill(b store.Backfill, rows []store.Item, names refs) *liveBackfill {
 	l := &liveBackfill{Backfill: b, items: make([]item, len(rows)), lanes: map[int64]*lane{}, dirty: true}
+	l.Progress = store.Progress{} // what is stored may be ahead of the items
 	for i, row := range rows {
 		if l.lanes[row.Workflow] == nil {
 			l.lanes[row.Workflow] = &lane{Ref: names[row.Workflow], ready: heap.New(func(a, b *item) bool { return a.Period < b.Period })}
 		}
+		l.Progress.Add(row.State, 1)
 		it := &l.items[i]
 		*it = item{Item: row, of: l, lane: l.lanes[row.Workflow]}
 		for _, number := range row.Needs {
@@ -112,7 +114,7 @@ func (it *item) followNeeds() {
 
 // offer puts the item in line, if it may start.
 func (it *item) offer() {
-	if it.State == run.Pending && it.unmet == 0 {
+	if it.unstarted() && it.unmet == 0 {
 		it.lane.ready.Push(it)
 		it.of.wake(it.lane)
 	}
@@ -186,6 +188,24 @@ func (it *item) spreadCause() {
 	}
 }
 
+// itemsAtOnce bounds one commit.
+const itemsAtOnce = 2000
+
+// drain returns changed items for one commit. Those that it leaves for the next
+// have no run, and follow from the rest, so a restart would change them again.
+func (l *liveBackfill) drain() (rows []store.Item) {
+	var later []*item
+	for _, it := range l.changed {
+		if it.changed = it.Run == 0 && len(rows) >= itemsAtOnce; it.changed {
+			later = append(later, it)
+		} else {
+			rows = append(rows, it.Item)
+		}
+	}
+	l.changed, l.dirty = later, len(later) > 0
+	return rows
+}
+
 // conclusion returns the state that the backfill ends in, if nothing is left to happen.
 func (l *liveBackfill) conclusion() (state run.Phase, reason string, ended bool) {
 	switch p := l.Progress; {
@@ -195,7 +215,7 @@ func (l *liveBackfill) conclusion() (state run.Phase, reason string, ended bool)
 		return l.State, l.Reason, true
 	case p.Failed+p.Held == 0:
 		return run.Succeeded, "", true
-	case l.State == run.Paused: // so that a retry releases nothing
+	case l.State == run.Paused: // if it ended, a retry would bring it back unpaused
 		return l.State, l.Reason, false
 	default:
 		return run.Failed, fmt.Sprintf("of its dates %d failed and %d are held", p.Failed, p.Held), true

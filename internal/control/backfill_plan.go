@@ -41,7 +41,7 @@ type step struct {
 	found      int
 	asked      bool
 	own        bool     // it may get a run of its own, rather than only being called
-	caller     *subject // the step that calls it, if any
+	caller     *subject // the workflow that calls it, if any
 	needs      []*step
 	dependents []*step
 	unplaced   int   // needs that are not yet in order; -1 once it is
@@ -225,7 +225,6 @@ func (p *planner) due(s *subject, date time.Time, seen map[*subject]bool) bool {
 	if at, fires := s.firing(date); len(s.rhythm) > 0 || at.After(p.now) {
 		return fires && !at.After(p.now)
 	}
-	// What is to run, or has run, counts as due, so this goes back few steps.
 	seen[s] = true
 	for _, other := range p.tiesFor(s).required {
 		dates := other.covering(other.upstream.Span(s.period(), date))

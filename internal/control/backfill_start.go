@@ -55,7 +55,7 @@ func (b *backfiller) startNext(ctx context.Context, next *batch, l *liveBackfill
 		s := next.byID[id]
 		if limit := s.graph.Workflow.Concurrency.Places(); ln.running < min(cmp.Or(l.Parallel, limit), limit) {
 			it := ln.ready.Pop()
-			if it.State != run.Pending {
+			if !it.unstarted() {
 				return nil
 			}
 			err = b.start(ctx, next, s, it)
@@ -141,17 +141,18 @@ func (b *backfiller) start(ctx context.Context, next *batch, s *subject, it *ite
 // await holds back a date of a workflow that starts after others, until they
 // have succeeded. It is pending only if one of them is on its way.
 func (b *backfiller) await(ctx context.Context, it *item, upstream verdict) error {
-	state := run.Pending
+	state, watched := run.Pending, upstream.unmet[len(upstream.unmet)-1]
 	for _, n := range upstream.unmet {
-		b.watchers[n.date] = append(b.watchers[n.date], it)
 		promised, err := b.store.Promised(ctx, n.date)
 		if err != nil {
 			return err
 		}
 		if !promised && (n.standing.ID == 0 || n.standing.State.Ended()) {
-			state = store.Held
+			state, watched, upstream.unmet = store.Held, n, []need{n}
+			break
 		}
 	}
+	b.watchers[watched.date] = append(b.watchers[watched.date], it)
 	it.set(state, upstream.String())
 	return nil
 }

@@ -210,6 +210,20 @@ func TestBackfillHoldsDatesThatCannotStart(t *testing.T) {
 	})
 }
 
+func TestCancellingABackfillHoldsWhatCountedOnIt(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.apply(files{"raw": `tasks: {load: {shell: hang}}`, "mart": `{after: [raw], tasks: {load: {shell: ok}}}`})
+		raw := r.backfill("raw", control.BackfillRequest{BackfillOptions: options{From: "2020-01-01", To: "2026-12-01"}})
+		mart := r.backfill("mart", december(1, 1, options{}))
+		r.expectBackfill(mart, run.Running, "pending")
+		r.crashAt(1, true) // with only some of its dates skipped
+		_, _ = r.CancelBackfill(r.ctx, admin, raw)
+		r.settle()
+		equal(r, "the progress", must(r.Backfill(r.ctx, admin, raw, 0)).Progress, store.Progress{Failed: 1, Skipped: 2526})
+		r.expectBackfill(mart, run.Failed, "held")
+	})
+}
+
 func TestBackfillFromATask(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.apply(files{

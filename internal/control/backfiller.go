@@ -214,10 +214,7 @@ func dropItems[K comparable](index map[K][]*item, backfill int64) {
 
 func (b *backfiller) hear(ctx context.Context, n runNews) error {
 	for _, it := range b.watchers[n.date] {
-		if it.unstarted() {
-			it.set(run.Pending, "")
-			it.offer()
-		}
+		it.offer()
 	}
 	delete(b.watchers, n.date)
 	for _, id := range [...]int64{n.id, n.continues} {
@@ -290,35 +287,45 @@ func (b *backfiller) follow(it *item, r store.Run) {
 // commit stores a batch with all that has changed, and lets go of the backfills
 // that have ended.
 func (b *backfiller) commit(next *batch) error {
-	var ended []*liveBackfill
-	for _, l := range b.live {
-		if !l.dirty {
-			continue
-		}
-		var over bool
-		if l.State, l.Reason, over = l.conclusion(); over {
-			l.Ended, ended = b.config.Clock.Now(), append(ended, l)
-		}
-		rows := make([]store.Item, len(l.changed))
-		for i, it := range l.changed {
-			rows[i], it.changed = it.Item, false
-		}
-		next.writes = append(next.writes, store.PutBackfill(l.Backfill), store.UpdateItems(rows...))
-		l.changed, l.dirty = nil, false
-	}
-	if len(next.writes) == 0 {
-		return nil
-	}
-	err := b.engine.SubmitAll(next.runs, next.writes...)
-	next.runs, next.writes = nil, nil
-	for _, l := range ended {
-		b.drop(l.ID)
-		for i := range l.items {
-			if it := &l.items[i]; it.State == run.Failed && l.State == run.Failed {
-				b.reviveOnRetry(it.Item)
+	for {
+		var ended []*liveBackfill
+		var givenUp []runNews
+		for _, l := range b.live {
+			if !l.dirty {
+				continue
 			}
+			rows := l.drain()
+			for _, row := range rows {
+				if (row.State == run.Skipped || row.State == store.Held) && b.watchers[row.Date] != nil {
+					givenUp = append(givenUp, runNews{date: row.Date})
+				}
+			}
+			if state, reason, over := l.conclusion(); over && !l.dirty {
+				l.State, l.Reason, l.Ended, ended = state, reason, b.config.Clock.Now(), append(ended, l)
+			}
+			next.writes = append(next.writes, store.PutBackfill(l.Backfill), store.UpdateItems(rows...))
 		}
-		close(*b.oneEnded.Swap(new(make(chan struct{}))))
+		if len(next.writes) == 0 {
+			return nil
+		}
+		if err := b.engine.SubmitAll(next.runs, next.writes...); err != nil {
+			return err
+		}
+		if next.runs, next.writes = nil, nil; len(givenUp) > 0 {
+			b.mail.post(givenUp)
+		}
+		for _, l := range ended {
+			b.retire(l)
+		}
 	}
-	return err
+}
+
+func (b *backfiller) retire(l *liveBackfill) {
+	b.drop(l.ID)
+	for i := range l.items {
+		if it := &l.items[i]; it.State == run.Failed && l.State == run.Failed {
+			b.reviveOnRetry(it.Item)
+		}
+	}
+	close(*b.oneEnded.Swap(new(make(chan struct{}))))
 }

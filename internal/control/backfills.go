@@ -59,9 +59,6 @@ func (c *Control) PlanBackfill(ctx context.Context, actor Actor, ref Ref, reques
 	return BackfillPlan{b.Progress, described}, err
 }
 
-// itemsAtOnce bounds one commit of a new backfill.
-const itemsAtOnce = 2000
-
 // StartBackfill returns once the backfill is durable.
 func (c *Control) StartBackfill(ctx context.Context, actor Actor, ref Ref, request BackfillRequest) (Backfill, error) {
 	b, items, err := c.plan(ctx, actor, ref, request)

@@ -48,9 +48,10 @@ type ties struct {
 	waiters          []waiter
 	callers, callees []*subject
 	previous         bool     // it waits for its own previous date
-	required         []waiter // here, the subject is the one waited for
+	required         []waiter // each with the workflow that it waits for
 }
 
+// A waiter is a wait, and the workflow at its other end.
 type waiter struct {
 	*subject
 	upstream workflow.Upstream
