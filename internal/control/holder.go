@@ -22,7 +22,7 @@ type holder struct {
 
 	// The rest belongs to its goroutine.
 	waits    map[task.ID]*wait
-	watchers map[store.Date]map[*wait]bool // the zero date stands for workflows that do not exist
+	watchers map[store.Date]map[*wait]bool // the zero date stands for workflows that are absent or faulty
 	due      map[*wait]bool
 	children map[task.ID]int64 // by call
 	callers  map[int64]task.ID // by child
@@ -56,19 +56,31 @@ func (h *holder) serve(ctx context.Context) error {
 // Hold implements [engine.Holder].
 func (h *holder) Hold(held engine.Held) {
 	h.mail.post(func(ctx context.Context) error {
-		switch held.Action.Type {
-		case workflow.CallType:
-			return h.call(ctx, held)
-		case workflow.ApprovalType:
-			var approval workflow.Approval
-			err := json.Unmarshal(held.Action.Config, &approval)
-			h.engine.Note(held.ID, strings.TrimSuffix("waiting for approval: "+approval.Message, ": "))
-			return err
+		err := h.hold(ctx, held)
+		if refused := refusal(err); refused != nil {
+			h.engine.Meet(task.Result{ID: held.ID, Outcome: task.Failed, Reason: refused.Message})
+			return nil
 		}
-		w := &wait{Held: held}
-		h.waits[held.ID], h.due[w] = w, true
-		return json.Unmarshal(held.Action.Config, &w.Wait)
+		return err
 	})
+}
+
+func (h *holder) hold(ctx context.Context, held engine.Held) error {
+	switch held.Action.Type {
+	case workflow.CallType:
+		return h.call(ctx, held)
+	case workflow.ApprovalType:
+		var approval workflow.Approval
+		err := json.Unmarshal(held.Action.Config, &approval)
+		h.engine.Note(held.ID, strings.TrimSuffix("waiting for approval: "+approval.Message, ": "))
+		return as(Invalid, err)
+	}
+	w := &wait{Held: held}
+	if err := json.Unmarshal(held.Action.Config, &w.Wait); err != nil {
+		return as(Invalid, err)
+	}
+	h.waits[held.ID], h.due[w] = w, true
+	return nil
 }
 
 // Drop implements [engine.Holder].
@@ -87,8 +99,14 @@ func (h *holder) observe(changes []run.Changes) {
 	var ended []int64
 	for i := range changes {
 		c := &changes[i]
-		if c.Run.Period != "" && (c.RunChanged || slices.ContainsFunc(c.Tasks, func(t run.Task) bool { return t.State == run.Succeeded })) {
-			dates = append(dates, store.Date{Workflow: c.Run.Workflow, Period: c.Run.Period})
+		date := store.Date{Workflow: c.Run.Workflow, Period: c.Run.Period}
+		if date.Period != "" && c.RunChanged {
+			dates = append(dates, date)
+		}
+		for _, t := range c.Tasks {
+			if date.Task = t.Name; date.Period != "" && t.State == run.Succeeded && t.Shard == 0 {
+				dates = append(dates, date)
+			}
 		}
 		if c.Run.Cause == run.ByCall && c.Run.State.Ended() {
 			ended = append(ended, c.Run.ID)
@@ -144,14 +162,21 @@ func (h *holder) judgeDue(ctx context.Context) error {
 		}
 		h.waits[w.ID] = w
 		for _, n := range v.unmet {
-			if w.watches = append(w.watches, n.date); h.watchers[n.date] == nil {
-				h.watchers[n.date] = map[*wait]bool{}
-			}
-			h.watchers[n.date][w] = true
+			h.watch(w, n.date)
+			h.watch(w, store.Date{Workflow: n.date.Workflow, Period: n.date.Period})
 		}
 		h.engine.Note(w.ID, v.String())
 	}
 	return nil
+}
+
+func (h *holder) watch(w *wait, date store.Date) {
+	if h.watchers[date] == nil {
+		h.watchers[date] = map[*wait]bool{}
+	}
+	if !h.watchers[date][w] {
+		h.watchers[date][w], w.watches = true, append(w.watches, date)
+	}
 }
 
 func (h *holder) forget(w *wait) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/blob"
@@ -104,7 +105,9 @@ func (r *revision) publish(ctx context.Context, releases []release, last []store
 		if err != nil {
 			return err
 		}
-		last, timed = append(last, writes...), append(timed, next.workflow.ID)
+		if last = append(last, writes...); slices.ContainsFunc(next.schedules, store.Schedule.Fires) {
+			timed = append(timed, next.workflow.ID)
+		}
 	}
 	if err := r.engine.Write(last...); err != nil {
 		return err

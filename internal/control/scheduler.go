@@ -74,14 +74,18 @@ func (s *scheduler) load(ctx context.Context, id int64) error {
 		return nil
 	}
 	subject, err := s.subjectByID(ctx, id)
-	if err != nil {
+	if refused := refusal(err); refused != nil {
+		// An earlier Sealane released it. Its firings stay owed until it is mended.
+		now := s.config.Clock.Now()
+		return s.engine.Write(store.AddMissed(store.Missed{Workflow: id, First: now, Last: now, Reason: "no schedule fires until this is mended: " + refused.Message}))
+	} else if err != nil {
 		return fmt.Errorf("load the schedules of workflow %d: %w", id, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, row := range subject.schedules {
 		// The rule was checked, with its calendar, when it became active.
-		if rule, err := row.Definition.Compile(subject.graph.Zone, subject.graph.Workdays); err == nil && row.Active && !row.Paused {
+		if rule, err := row.Definition.Compile(subject.graph.Zone, subject.graph.Workdays); err == nil && row.Fires() {
 			a := &alarm{Schedule: row, subject: subject, rule: rule}
 			s.alarms[id] = append(s.alarms[id], a)
 			s.set(a)
@@ -192,8 +196,13 @@ func (s *scheduler) ring(a *alarm, r *round) {
 	}
 	if missed.Count > 0 {
 		r.writes = append(r.writes, store.AddMissed(missed))
-		r.notices = append(r.notices, store.Notice{Kind: store.FiringsMissed, Workflow: a.Workflow, At: r.now, Detail: describeMissed(missed)})
+		r.notices = append(r.notices, noticeOfMissed(missed, r.now))
 	}
+}
+
+func noticeOfMissed(m store.Missed, now time.Time) store.Notice {
+	// The detail is part of a key, and PostgreSQL would refuse a long one, every time.
+	return store.Notice{Kind: store.FiringsMissed, Workflow: m.Workflow, At: now, Detail: fmt.Sprintf("%.500s", describeMissed(m))}
 }
 
 func describeMissed(m store.Missed) string {

@@ -51,7 +51,7 @@ func (c *Control) Schedules(ctx context.Context, actor Actor, ref Ref, paging Pa
 func (c *Control) describeSchedule(s *subject, row store.Schedule) Schedule {
 	described := Schedule{Ref: s.Ref, Schedule: row.Definition, OnServer: row.OnServer, Paused: row.Paused, Active: row.Active, id: row.Workflow}
 	described.Name, described.Timezone = row.Name, cmp.Or(described.Timezone, s.graph.Zone.String())
-	if rule, err := row.Definition.Compile(s.graph.Zone, s.graph.Workdays); err == nil && row.Active && !row.Paused {
+	if rule, err := row.Definition.Compile(s.graph.Zone, s.graph.Workdays); err == nil && row.Fires() {
 		described.Next, _ = rule.Next(c.config.Clock.Now())
 	}
 	return described

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/schedule"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -19,15 +19,14 @@ type need struct {
 	ref      Ref
 	date     store.Date // zero if there is no such workflow
 	label    string     // the date, for people
-	task     string
-	standing store.Run // zero if the date has no run
-	fault    string    // why it is not met; empty if it is
+	standing store.Run  // zero if the date has no run
+	fault    string     // why it is not met; empty if it is
 }
 
 func (n need) String() string {
 	what := n.ref.String()
-	if n.task != "" {
-		what = "task " + n.task + " of " + what
+	if n.date.Task != "" {
+		what = "task " + n.date.Task + " of " + what
 	}
 	if n.label != "" {
 		what += " for " + n.label
@@ -91,15 +90,15 @@ func (ss subjects) judge(ctx context.Context, own Ref, g *workflow.Graph, date t
 // needs says how each business date of a workflow within a span stands.
 func (ss subjects) needs(ctx context.Context, ref Ref, name string, from, to time.Time) ([]need, error) {
 	s, err := ss.find(ctx, ref)
-	if err != nil || s == nil {
-		return []need{{ref: ref, fault: "which does not exist"}}, err
+	if s == nil {
+		return absent(ref, err)
 	}
 	dates := s.covering(from, to)
 	standing, err := ss.store.Standing(ctx, s.workflow.ID, s.date(dates[0]).Period, s.date(dates[len(dates)-1]).Period)
 	needs := make([]need, len(dates))
 	for i, date := range dates {
-		n := need{ref: ref, date: s.date(date), label: s.period().Format(date), task: name}
-		n.standing = standing[n.date.Period]
+		n := need{ref: ref, date: s.date(date), label: s.period().Format(date)}
+		n.date.Task, n.standing = name, standing[n.date.Period]
 		if err == nil {
 			n.fault, err = ss.fault(ctx, s, n)
 		}
@@ -108,8 +107,16 @@ func (ss subjects) needs(ctx context.Context, ref Ref, name string, from, to tim
 	return needs, err
 }
 
+// absent is the need for a workflow that was not found.
+func absent(ref Ref, err error) ([]need, error) {
+	if refused := refusal(err); refused != nil {
+		return []need{{ref: ref, fault: "which cannot run: " + refused.Message}}, nil
+	}
+	return []need{{ref: ref, fault: "which does not exist"}}, err
+}
+
 func (ss subjects) fault(ctx context.Context, s *subject, n need) (string, error) {
-	if _, found := s.graph.Find(n.task); n.task != "" && !found {
+	if _, found := s.graph.Find(n.date.Task); n.date.Task != "" && !found {
 		return "which has no such task", nil
 	}
 	if n.standing.ID == 0 {
@@ -118,8 +125,8 @@ func (ss subjects) fault(ctx context.Context, s *subject, n need) (string, error
 	if n.standing.State == run.Succeeded {
 		return "", nil
 	}
-	if n.task != "" {
-		t, err := ss.store.Task(ctx, n.standing.ID, n.task)
+	if n.date.Task != "" {
+		t, err := ss.store.Task(ctx, n.standing.ID, n.date.Task)
 		if t.State == run.Succeeded || err != nil && !errors.Is(err, store.ErrNotFound) {
 			return "", err
 		}
@@ -138,8 +145,8 @@ func past(state run.Phase) string {
 // or that has a run. The first date that the workflow ever has needs nothing.
 func (ss subjects) previous(ctx context.Context, own Ref, date time.Time) ([]need, error) {
 	s, err := ss.find(ctx, own)
-	if err != nil || s == nil {
-		return nil, err
+	if s == nil {
+		return absent(own, err)
 	}
 	before, err := ss.store.RunBefore(ctx, s.date(date))
 	if errors.Is(err, store.ErrNotFound) {
@@ -147,11 +154,10 @@ func (ss subjects) previous(ctx context.Context, own Ref, date time.Time) ([]nee
 	} else if err != nil {
 		return nil, err
 	}
-	dates := slices.Collect(s.period().Overlapping(before.Date.In(s.graph.Zone), date))
-	for i, candidate := range slices.Backward(dates) {
-		if _, fires := s.firing(candidate); fires || i == 0 || len(s.rhythm) == 0 {
-			return ss.needs(ctx, own, "", candidate, s.period().End(candidate))
+	for back := (schedule.DateRule{Period: s.period(), Offset: -1}); ; {
+		date = back.Date(date.In(s.graph.Zone))
+		if _, fires := s.firing(date); fires || len(s.rhythm) == 0 || s.date(date).Period <= before.Period {
+			return ss.needs(ctx, own, "", date, s.period().End(date))
 		}
 	}
-	return nil, nil
 }

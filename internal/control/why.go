@@ -233,11 +233,11 @@ func (e *explainer) explainWait(ctx context.Context, n *workflow.Node, t run.Tas
 	if root.standing.ID != 0 {
 		return task.ID{Run: root.standing.ID}, nil
 	}
-	absent := Reason{Ref: root.ref, Text: "it does not exist"}
+	last := Reason{Ref: root.ref, Text: "it" + strings.TrimPrefix(root.fault, "which")}
 	if root.label != "" {
-		absent.Text, absent.Advice = "it has no run for "+root.label, fmt.Sprintf("sealane start %s --date %s", root.ref, root.label)
+		last.Text, last.Advice = "it has no run for "+root.label, fmt.Sprintf("sealane start %s --date %s", root.ref, root.label)
 	}
-	e.chain = append(e.chain, absent)
+	e.chain = append(e.chain, last)
 	return task.ID{}, nil
 }
 
@@ -253,7 +253,9 @@ func (e *explainer) child(ctx context.Context, n *workflow.Node, t run.Task) (ta
 	}
 	child, err := e.store.RunByKey(ctx, s.workflow.ID, t.Child)
 	if errors.Is(err, store.ErrNotFound) {
-		err = nil
+		return task.ID{}, nil
+	} else if err == nil {
+		child, err = e.lastOfLine(ctx, child)
 	}
 	return task.ID{Run: child.ID}, err
 }

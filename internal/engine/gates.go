@@ -7,11 +7,13 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/heap"
 	"github.com/sealane-dev/sealane/internal/run"
+	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 // A gate holds one stored workflow to its concurrency limit. A run needs a place
-// to start, and to use workers; while it only waits, it gives its place up.
+// to start, and to use workers; while it only waits, it gives its place up. One
+// that is paused with work to do keeps it.
 type gate struct {
 	workflow int64
 	limit    int // as the newest run's version says
@@ -42,10 +44,14 @@ func (e *Engine) claim(r *liveRun) {
 	state := r.Run().State
 	if r.spec.Workflow == 0 || r.spec.Cause == run.ByMark { // it has nothing to share, or nothing to do
 		r.placed = true
-		r.Start(e.now)
+		e.start(r)
 		return
 	}
-	wants := state == run.Queued || state == run.Running && r.Busy() || state == run.Paused && r.placed
+	// This goes by the run's records alone, so a restart comes to the same.
+	wants := state == run.Queued || r.Busy()
+	if wants && !r.placed {
+		e.newlyLined = append(e.newlyLined, r)
+	}
 	if wants == (r.placed || r.lined) {
 		return
 	}
@@ -54,7 +60,6 @@ func (e *Engine) claim(r *liveRun) {
 	case wants:
 		g.claims[r], r.lined = true, true
 		g.line.Push(r)
-		e.newlyLined = append(e.newlyLined, r)
 	case r.placed:
 		g.taken--
 		fallthrough
@@ -62,6 +67,13 @@ func (e *Engine) claim(r *liveRun) {
 		delete(g.claims, r)
 		r.placed, r.lined = false, false
 	}
+}
+
+func (e *Engine) start(r *liveRun) {
+	if r.spec.Workflow != 0 && r.Run().State == run.Queued {
+		e.writes = append(e.writes, store.BeginRun(r.State)...)
+	}
+	r.Start(e.now)
 }
 
 func (g *gate) place(r *liveRun) {
@@ -76,7 +88,7 @@ func (e *Engine) openGates() {
 			if r := g.line.Pop(); r.lined {
 				g.place(r)
 				r.Delay("")
-				r.Start(e.now)
+				e.start(r)
 				e.touch(r)
 			}
 		}

@@ -37,6 +37,9 @@ type Schedule struct {
 	DoneUntil time.Time
 }
 
+// Fires reports whether a clock has anything to do for the schedule.
+func (s Schedule) Fires() bool { return s.Active && !s.Paused }
+
 var schedules = table[Schedule]{name: "schedules", key: "workflow, name", columns: `workflow, name, definition, on_server, paused, active, done_until`,
 	fields: func(s *Schedule) []any {
 		return []any{&s.Workflow, &s.Name, asJSON{&s.Definition}, &s.OnServer, &s.Paused, &s.Active, &s.DoneUntil}
