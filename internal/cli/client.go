@@ -30,7 +30,7 @@ func (a *app) clientCommands() []*cobra.Command {
 		[]*cobra.Command{a.schedulesCommand(), a.poolsCommand(), a.webhooksCommand()},
 		a.logCommands(),
 		a.lineageCommands(),
-		[]*cobra.Command{a.sourcesCommand()},
+		[]*cobra.Command{a.sourcesCommand(), a.channelsCommand(), a.alertsCommand()},
 		[]*cobra.Command{a.exportCommand(), a.eventsCommand(), a.projectsCommand(), a.workflowsCommand(), a.filesCommand(), a.workersCommand()},
 	)
 }

@@ -9,6 +9,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,8 @@ type Control struct {
 	scheduler *scheduler
 	notices   *mailbox[struct{}] // told when there are some
 	sources   *sources
+	channels  *vault
+	outbox    *mailbox[string] // told which channels have new alerts
 	// dating is held from seeing that a business date needs a run to committing one.
 	dating     sync.Mutex
 	backfiller *backfiller
@@ -70,7 +73,8 @@ type Control struct {
 // Open loads the runs that are in progress. They go on when the caller serves.
 func Open(ctx context.Context, config Config) (*Control, error) {
 	c := &Control{config: config, store: config.Store, blobs: blob.Dir(filepath.Join(config.Data, "blobs"))}
-	if err := c.openSources(ctx); err != nil {
+	c.outbox = newMailbox[string]()
+	if err := cmp.Or(c.openSources(ctx), c.openChannels(ctx)); err != nil {
 		return nil, err
 	}
 	last, err := c.store.LastRunID(ctx)
@@ -109,7 +113,7 @@ func (c *Control) Serve(ctx context.Context) error {
 	c.notices.post(struct{}{})
 	parts, partsCtx := errgroup.WithContext(ctx)
 	for _, serve := range []func(context.Context) error{
-		c.engine.Serve, c.holder.serve, c.scheduler.loadAll, c.scheduler.serve, c.backfiller.serve,
+		c.engine.Serve, c.holder.serve, c.scheduler.loadAll, c.scheduler.serve, c.backfiller.serve, c.serveOutbox,
 		func(ctx context.Context) error { return c.notices.serve(ctx, c.react) },
 		func(ctx context.Context) error {
 			return c.faults.serve(ctx, func(_ context.Context, errs []error) error { return errors.Join(errs...) })

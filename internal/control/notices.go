@@ -62,9 +62,16 @@ func (c *Control) react(ctx context.Context, _ []struct{}) error {
 }
 
 func (c *Control) reactTo(ctx context.Context, notices []store.Notice) error {
+	alerts, channels, err := c.newSubjects().alert(ctx, notices)
+	if err != nil {
+		return err
+	}
+	for _, name := range channels {
+		defer c.outbox.post(name)
+	}
 	c.dating.Lock()
 	defer c.dating.Unlock()
-	r := reaction{subjects: c.newSubjects(), started: map[store.Date]bool{}}
+	r := reaction{subjects: c.newSubjects(), writes: alerts, started: map[store.Date]bool{}}
 	for _, n := range notices {
 		if n.Kind == store.RunSucceeded {
 			if err := r.startDependents(ctx, n.Run); err != nil {

@@ -82,7 +82,7 @@ func (r *revision) release(ctx context.Context, w store.Workflow) (next release,
 	}
 	if next.schedules = rows; err == nil && d != nil {
 		r.checkSources(w, d)
-		err = cmp.Or(r.checkCalls(ctx, d), r.checkWaits(ctx, w, d))
+		err = cmp.Or(r.checkCalls(ctx, d), r.checkWaits(ctx, w, d), r.checkChannels(w, d))
 	}
 	return next, err
 }

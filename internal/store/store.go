@@ -44,7 +44,7 @@ func (s *Store) Identity(ctx context.Context) (string, error) {
 
 func schema() []Write {
 	writes := []Write{{SQL: `CREATE TABLE IF NOT EXISTS sealane_format (version BIGINT PRIMARY KEY, identity TEXT NOT NULL)`}}
-	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, dateTables, scheduleTables, backfillTables, secretTables, localTables} {
+	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, dateTables, scheduleTables, backfillTables, secretTables, alertTables, localTables} {
 		for _, sql := range tables {
 			writes = append(writes, Write{SQL: sql})
 		}

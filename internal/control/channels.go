@@ -1,0 +1,138 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sealane-dev/sealane/internal/notify"
+	"github.com/sealane-dev/sealane/internal/source"
+	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/workflow"
+)
+
+func (c *Control) openChannels(ctx context.Context) error {
+	c.channels = &vault{Control: c, class: "channel", describe: func(name, url string) (string, string, error) {
+		if source.CheckName(name) != nil {
+			return "", "", fail(Invalid, "a channel's name is a letter, then letters, digits, _ and -, such as oncall")
+		}
+		channel, err := notify.Parse(url)
+		if err != nil {
+			return "", "", fmt.Errorf("channel %q: %w", name, err)
+		}
+		return channel.Kind, channel.Shown, nil
+	}}
+	return c.channels.load(ctx)
+}
+
+// Channels lists the channels by name, without their secrets.
+func (c *Control) Channels(ctx context.Context, actor Actor) ([]store.Secret, error) {
+	return c.channels.list(ctx, actor)
+}
+
+// Channel returns one, without its secrets.
+func (c *Control) Channel(actor Actor, name string) (store.Secret, error) {
+	entry, err := c.channels.draft(actor, name, "")
+	return entry.Secret, err
+}
+
+// SetChannel adds or changes one. Its pending alerts are tried at once.
+func (c *Control) SetChannel(actor Actor, name, url string) (store.Secret, error) {
+	channel, err := c.channels.set(actor, name, url)
+	if err != nil {
+		return channel, err
+	}
+	defer c.outbox.post(name)
+	return channel, c.engine.Write(store.HurryAlerts(name, c.config.Clock.Now()))
+}
+
+// DeleteChannel removes one that no workflow notifies.
+func (c *Control) DeleteChannel(ctx context.Context, actor Actor, name string) error {
+	return c.channels.remove(ctx, actor, name, c.channelUsers)
+}
+
+func (c *Control) channelUsers(ctx context.Context, name string) (users []store.User, err error) {
+	projects, err := c.store.Projects(ctx, "", math.MaxInt32)
+	for _, p := range projects {
+		workflows, err := c.store.Workflows(ctx, p.ID, false, "", math.MaxInt32)
+		if err != nil {
+			return nil, err
+		}
+		for _, w := range workflows {
+			_, d, err := c.version(ctx, w, w.Released, workflow.Inherited{})
+			if err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(d.written.Inherit(p.Settings.Inherited).Notify, func(n workflow.Notification) bool { return n.Channel == name }) {
+				users = append(users, store.User{Project: p.Name, Workflow: w.Name})
+			}
+		}
+	}
+	return users, err
+}
+
+// TestChannel sends a message now, through a stored channel or, if url is
+// given, through what [Control.SetChannel] would store.
+func (c *Control) TestChannel(ctx context.Context, actor Actor, name, url string, to []string) (Trial, error) {
+	entry, err := c.channels.draft(actor, name, url)
+	if err != nil {
+		return Trial{}, err
+	}
+	channel, err := notify.Parse(entry.url)
+	if err == nil {
+		err = checkAddresses(entry, len(to) > 0)
+	}
+	if err != nil {
+		return Trial{}, as(Invalid, err)
+	}
+	refused, err := channel.Send(ctx, notify.Message{
+		Event: "test", At: c.config.Clock.Now(), To: to,
+		Subject: "Sealane: a test of channel " + name, Text: actor.Name + " sent this to see that alerts arrive.",
+	})
+	if err = cmp.Or(err, refusedAddresses(refused)); err != nil {
+		return Trial{Message: fmt.Sprintf("channel %q: %v", name, err)}, nil
+	}
+	return Trial{true, "Sent a message through " + channel.Shown}, nil
+}
+
+func refusedAddresses(addresses []string) error {
+	if len(addresses) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the mail server refused %s; the others have it", strings.Join(addresses, ", "))
+}
+
+func checkAddresses(channel vaultEntry, given bool) error {
+	switch isMail := channel.Kind == notify.Mail; {
+	case isMail && !given:
+		return fmt.Errorf("channel %q sends mail, and has no address; give one as to", channel.Name)
+	case given && !isMail:
+		return fmt.Errorf("channel %q sends no mail; leave out the addresses", channel.Name)
+	}
+	return nil
+}
+
+// checkChannels refuses mail to nobody, unless the revision is about something else.
+func (r *revision) checkChannels(w store.Workflow, d *definition) error {
+	for _, n := range d.graph.Workflow.Notify {
+		channel, err := r.channels.find(n.Channel)
+		if err == nil {
+			err = checkAddresses(channel, len(n.To)+len(n.CC) > 0)
+		}
+		if err == nil {
+			continue
+		}
+		if _, drafted := r.drafts[w.ID]; channel.Kind == notify.Mail && (drafted || r.settingsChanged) {
+			return fail(Invalid, "workflow %q: %v", w.Name, err)
+		}
+		// Every workflow that inherits the project's would repeat it.
+		warning := workflow.Problem{Severity: workflow.Warning, Message: "notify: " + err.Error()}
+		if !slices.ContainsFunc(r.warnings, func(p workflow.Problem) bool { return p.Message == warning.Message }) {
+			r.warnings = append(r.warnings, warning)
+		}
+	}
+	return nil
+}
