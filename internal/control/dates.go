@@ -42,7 +42,12 @@ func (c *Control) subject(ctx context.Context, p store.Project, w store.Workflow
 
 func (c *Control) assemble(ctx context.Context, p store.Project, w store.Workflow, v store.Version, schedules []store.Schedule) (s *subject, err error) {
 	s = &subject{Ref: Ref{p.Name, w.Name}, project: p, workflow: w, version: v, schedules: schedules, inherited: inheritance(p, schedules)}
-	if s.definition, err = c.definition(ctx, v.Graph, s.inherited); err != nil {
+	s.definition, err = c.definition(ctx, v.Graph, s.inherited)
+	if w.Released == 0 && refusal(err) != nil {
+		// Only a release is held to its project's settings, but others go by its dates still.
+		s.definition, err = c.definition(ctx, v.Graph, workflow.Inherited{})
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, row := range s.schedules {

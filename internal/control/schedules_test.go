@@ -314,7 +314,8 @@ func TestAWorkflowThatCannotRunUnderItsProjectsSettingsStopsNothingElse(t *testi
 		r.check(r.inherit(workflow.Inherited{Timezone: "Asia/Shanghai"}))
 		r.expect(r.start("source", "2027-01-04"), run.Succeeded, "")
 		r.restart()
-		r.expectTask(waiter, "wait", run.Waiting, "which cannot run")
+		r.expectTask(waiter, "wait", run.Waiting, "which has not run")
+		equal(r, "schedules", len(must(r.Schedules(r.ctx, admin, control.Ref{}, control.Paging{})).Items), 1)
 
 		r.apply(files{"fragile": `{` + idle + `}`})
 		r.start("fragile", "2027-01-04")
@@ -324,14 +325,18 @@ func TestAWorkflowThatCannotRunUnderItsProjectsSettingsStopsNothingElse(t *testi
 
 func TestAStoredWorkflowThatNoLongerCompilesOwesItsFirings(t *testing.T) {
 	withRig(t, func(r *rig) {
-		r.apply(files{"sound": `{schedule: "0 2 * * *", ` + idle + `}`, "faulty": `{schedule: "0 2 * * *", deadline: "07:00", ` + idle + `}`})
+		const nightly = `{schedule: "0 2 * * *", `
+		r.apply(files{"sound": nightly + idle + `}`, "faulty": nightly + `after: [sound], deadline: "07:00", ` + idle + `}`, "waiter": waitingFor("faulty")})
 		r.down()
 		r.check(r.db.Commit(r.ctx, []store.Write{{SQL: `UPDATE graphs SET settings = replace(settings, '07:00', 'dawn')`}}))
 		r.up()
 		r.pass(day)
 		r.expectFirings("sound", "01-04 02:00")
 		equal(r, "the record names the fault", strings.Contains(r.missed("faulty")[0], "dawn"), true)
-		r.apply(files{"faulty": `{schedule: "0 2 * * *", ` + idle + `}`})
+		waiter := r.start("waiter", "2027-01-04")
+		r.expectTask(waiter, "wait", run.Waiting, "which cannot run")
+		r.apply(files{"faulty": nightly + idle + `}`})
 		r.expectFirings("faulty", "01-04 02:00")
+		r.expect(waiter, run.Succeeded, "")
 	})
 }
