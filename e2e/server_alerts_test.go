@@ -21,7 +21,7 @@ func TestMailArrivesPastADeadChannel(t *testing.T) {
 	b.project("w.yaml", fmt.Sprintf(`
 notify: [mute, {channel: mail, to: %s, cc: copy@example.com}]
 tasks:
-  load: {sources: [db], shell: 'echo "no luck with $DB_PASSWORD"; exit 3'}
+  load: {sources: [db], shell: 'echo "no luck with $DB_PASSWORD"; echo "rows<<$DB_PASSWORD" >> "$SEALANE_OUTPUT"'}
   report: {needs: load, shell: "true"}`, to)).shows(`there is no channel "mail"`)
 	b.do(0, "sources set db mysql://etl:db-sesame@127.0.0.1/sales")
 	b.do(0, fmt.Sprintf("channels set mute slack+http://%s/hook-sesame", mute.Addr()))
@@ -34,7 +34,7 @@ tasks:
 	b.await("the mail", func() bool { return strings.Contains(b.do(0, "alerts p/w --state sent").stdout, "mail") })
 	letter := server.Letters(t, to)[0]
 	result{t, fmt.Sprintln(letter.Cc[0].Address, letter.Subject), letter.Text}.
-		shows(`^copy@example.com Sealane: p/w failed for 2027-01-31`, `task load: failed: exit status 3`, `in run 1: report`, `no luck with xxxxx`)
+		shows(`^copy@example.com Sealane: p/w failed for 2027-01-31`, `task load: failed: .*no line "xxxxx" closes it`, `in run 1: report`, `no luck with xxxxx`)
 	alerts := b.do(0, "alerts").shows(`mute +pending +0 `)
 	b.do(1, "channels delete mail").shows("p/w")
 	b.keepsSecret("sesame", alerts.stdout, b.do(0, "channels --json").stdout, s.stderr.String())

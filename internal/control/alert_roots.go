@@ -31,7 +31,7 @@ func runKey(record store.Run) string {
 }
 
 func (r Reason) place() string {
-	place := r.Ref.String()
+	place := r.String()
 	if r.Run != 0 {
 		place += fmt.Sprintf(", run %d", r.Run)
 	}
@@ -47,16 +47,16 @@ func describeChain(chain []Reason) string {
 		return strings.Join(slices.DeleteFunc([]string{r.place(), string(r.State), r.Text}, func(part string) bool { return part == "" }), ": ")
 	}
 	last := chain[len(chain)-1]
-	text := "Cause: " + line(last)
+	lines := []string{"Cause: " + line(last)}
 	if last.Advice != "" {
-		text += "\nWhat to do: " + last.Advice
+		lines = append(lines, "What to do: "+last.Advice)
 	}
 	for _, r := range slices.Backward(chain[:len(chain)-1]) {
 		if r.Task != "" {
-			text += "\nSo: " + line(r)
+			lines = append(lines, "So: "+line(r))
 		}
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // maxFailures is how many roots an alert names.

@@ -30,12 +30,13 @@ type object = map[string]any
 var presets = map[string]preset{
 	plainWebhook: {request: func(m Message, _ string, _ *url.URL) any { return m }},
 	"slack":      {hosts: []string{"hooks.slack.com"}, pause: time.Second, request: slack},
-	"dingtalk":   {hosts: []string{"oapi.dingtalk.com"}, signs: true, pause: twentyAMinute, verdict: "errcode", request: dingTalk},
+	"dingtalk":   {hosts: []string{"oapi.dingtalk.com"}, signs: true, pause: botPause, verdict: "errcode", request: dingTalk},
 	"feishu":     {hosts: []string{"open.feishu.cn", "open.larksuite.com"}, signs: true, pause: time.Second, verdict: "code", request: feishu},
-	"wecom":      {hosts: []string{"qyapi.weixin.qq.com"}, pause: twentyAMinute, verdict: "errcode", request: weCom},
+	"wecom":      {hosts: []string{"qyapi.weixin.qq.com"}, pause: botPause, verdict: "errcode", request: weCom},
 }
 
-const twentyAMinute = 3100 * time.Millisecond
+// botPause keeps under 20 messages a minute.
+const botPause = 3100 * time.Millisecond
 
 func kindOfHost(host string) string {
 	for kind, p := range presets {
