@@ -6,7 +6,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -65,6 +67,23 @@ func Open(ctx context.Context, s *source.Source, config *mysql.Config) (*sql.DB,
 		return nil, errors.Join(explain(s, err), db.Close())
 	}
 	return db, conn.Close()
+}
+
+// Kill ends a connection, and returns once the server no longer knows it. The
+// driver only hangs up, which a busy server does not notice.
+func Kill(db *sql.DB, id uint64) (err error) {
+	const noSuchThread = 1094
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	for pause := time.Millisecond; err == nil; pause = min(2*pause, time.Second) {
+		if _, err = db.ExecContext(ctx, fmt.Sprint("KILL ", id)); err == nil {
+			time.Sleep(pause)
+		}
+	}
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && refusal.Number == noSuchThread {
+		return nil
+	}
+	return err
 }
 
 func explain(s *source.Source, err error) error {

@@ -1,14 +1,12 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"time"
-
-	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/source/mysql"
@@ -52,7 +50,7 @@ func (m *mysqlSession) run(ctx context.Context, s statement, out *results) (int6
 	changed, err := m.standardSession.run(ctx, s, out)
 	// The driver only hangs up, which a busy server does not notice.
 	if err != nil && ctx.Err() != nil {
-		if failure := m.kill(context.WithoutCancel(ctx)); failure != nil {
+		if failure := cmp.Or(m.idErr, mysql.Kill(m.db, m.id)); failure != nil {
 			return 0, notStopped(failure)
 		}
 		return 0, errStopped
@@ -64,21 +62,4 @@ var errStopped = errors.New("the statement was stopped on the server")
 
 func notStopped(err error) error {
 	return fmt.Errorf("the statement could not be stopped, and may still be running on the server: %w", err)
-}
-
-// kill returns once the server no longer knows the connection.
-func (m *mysqlSession) kill(ctx context.Context) error {
-	const noSuchThread = 1094
-	ctx, cancel := context.WithTimeout(ctx, stopPatience)
-	defer cancel()
-	err := m.idErr
-	for pause := time.Millisecond; err == nil; pause = min(2*pause, time.Second) {
-		if _, err = m.db.ExecContext(ctx, fmt.Sprint("KILL ", m.id)); err == nil {
-			time.Sleep(pause)
-		}
-	}
-	if refusal, ok := errors.AsType[*driver.MySQLError](err); ok && refusal.Number == noSuchThread {
-		return nil
-	}
-	return err
 }

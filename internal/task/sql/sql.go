@@ -74,13 +74,13 @@ type database struct {
 	connect func(ctx context.Context, s *source.Source, log io.Writer) (session, error)
 }
 
-func databaseOf(s *source.Source) database {
+func databaseOf(kind string) database {
 	return map[string]database{
 		"mysql":    {mysqlDialect, connectMySQL},
 		"postgres": {postgresDialect, connectPostgres},
 		"sqlite":   {sqliteDialect, connectSQLite},
 		"hive":     {hiveDialect, connectHive},
-	}[s.Kind.Name]
+	}[kind]
 }
 
 func (a *action) Run(ctx context.Context, host task.Host) (json.RawMessage, error) {
@@ -93,7 +93,7 @@ func (a *action) Run(ctx context.Context, host task.Host) (json.RawMessage, erro
 
 func (a *action) run(ctx context.Context, host task.Host) (json.RawMessage, error) {
 	s := host.Source(a.Source)
-	db := databaseOf(s)
+	db := databaseOf(s.Kind.Name)
 	out, err := a.newResults(ctx, host)
 	if err != nil {
 		return nil, err
