@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/task/datax"
 	"github.com/sealane-dev/sealane/internal/task/exec"
 	"github.com/sealane-dev/sealane/internal/task/http"
 	"github.com/sealane-dev/sealane/internal/task/lindorm"
@@ -27,6 +28,7 @@ import (
 	"github.com/sealane-dev/sealane/internal/task/sql"
 	"github.com/sealane-dev/sealane/internal/task/ssh"
 	"github.com/sealane-dev/sealane/internal/task/testsource"
+	"github.com/sealane-dev/sealane/internal/task/transfer"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
@@ -36,6 +38,8 @@ func taskTypes() task.Types {
 		exec.Type,
 		python.Type,
 		sql.Type,
+		transfer.Type,
+		datax.Type,
 		http.Type,
 		lindorm.Type,
 		spark.Type,

@@ -12,11 +12,13 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/source"
+	"github.com/sealane-dev/sealane/internal/source/hdfs"
 	"github.com/sealane-dev/sealane/internal/source/hive"
 	"github.com/sealane-dev/sealane/internal/source/lts"
 	"github.com/sealane-dev/sealane/internal/source/mysql"
 	"github.com/sealane-dev/sealane/internal/source/odps"
 	"github.com/sealane-dev/sealane/internal/source/postgres"
+	"github.com/sealane-dev/sealane/internal/source/s3"
 	"github.com/sealane-dev/sealane/internal/source/spark"
 	"github.com/sealane-dev/sealane/internal/source/sqlite"
 	"github.com/sealane-dev/sealane/internal/source/ssh"
@@ -29,6 +31,8 @@ func sourceKinds() source.Kinds {
 		postgres.Kind,
 		sqlite.Kind,
 		hive.Kind,
+		s3.Kind,
+		hdfs.Kind,
 		web.Kind,
 		lts.Kind,
 		odps.Kind,

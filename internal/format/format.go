@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/sealane-dev/sealane/internal/format/azkaban"
+	"github.com/sealane-dev/sealane/internal/format/datax"
 	"github.com/sealane-dev/sealane/internal/format/yaml"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/workflow"
@@ -55,10 +56,10 @@ func Read(fsys fs.FS, options Options) (*Project, workflow.Problems) {
 		return &l.project, failure("", "%v", err)
 	}
 	l.readSettings()
-	if options.Only != "" {
-		l.readYAML(options.Only)
-	} else {
+	if options.Only == "" {
 		l.readFolder()
+	} else if !l.readJob(options.Only) {
+		l.readYAML(options.Only)
 	}
 	l.checkNames()
 
@@ -101,6 +102,28 @@ func (l *loader) readFolder() {
 	for _, f := range flows {
 		l.project.Definitions = append(l.project.Definitions, Definition{Workflow: f.Workflow, Graph: f.Graph, File: f.File, Dir: ".", Problems: f.Problems})
 	}
+	// Beside workflows, jobs are files that their tasks run.
+	if l.project.Definitions == nil && l.problems == nil {
+		for _, name := range names {
+			l.readJob(name)
+		}
+	}
+}
+
+// readJob reports whether a file is a DataX job.
+func (l *loader) readJob(name string) bool {
+	if !strings.EqualFold(path.Ext(name), ".json") {
+		return false
+	}
+	text, err := l.text(name)
+	if err != nil || !datax.IsJob(text) {
+		return false
+	}
+	w, graph, problems := datax.Read(name, text)
+	if l.problems = append(l.problems, problems...); w != nil {
+		l.project.Definitions = append(l.project.Definitions, Definition{Workflow: w, Graph: graph, File: name, Dir: path.Dir(name)})
+	}
+	return true
 }
 
 // list returns the files that may be part of a definition, sorted.
@@ -168,6 +191,7 @@ func (l *loader) readYAML(name string) {
 	if w == nil {
 		return
 	}
+	l.problems = append(l.problems, datax.Check(w, name, l.text)...)
 	d := Definition{Workflow: w, Graph: graph, File: name, Dir: path.Dir(name), Native: true}
 	if graph == nil {
 		d.Problems = problems
