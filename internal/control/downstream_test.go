@@ -1,6 +1,7 @@
 package control_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -170,5 +171,47 @@ func TestRetryTakesEveryPeriodThatOverlapsTheDate(t *testing.T) {
 		r.expectRuns("month", "12-01 succeeded")
 		r.expectRuns("child", "12-15 succeeded")
 		r.expectRuns("parent", "12-15 succeeded")
+	})
+}
+
+func TestDownstreamKeepsOrderThroughRandomTrouble(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.apply(files{
+			"raw":   `{concurrency: 3, tasks: {load: {shell: hang}}}`,
+			"left":  `{concurrency: 2, after: [raw], tasks: {load: {shell: hang}}}`,
+			"right": waiting("concurrency: 2", "{workflow: raw, previous: true}"),
+			"join":  waiting("concurrency: 2", "{all: [left, {workflow: right, offset: -1}]}"),
+		})
+		must(r.MarkDates(r.ctx, admin, ref("right"), "2026-12-31", "2026-12-31"))
+		r.script("right.load", "hang")
+		r.script("join.load", "hang")
+		request := control.BackfillRequest{BackfillOptions: options{From: "2027-01-01", To: "2027-01-04", Rerun: true, Downstream: true, Parallel: 2}}
+		random := rand.New(rand.NewPCG(1, 2))
+		for round := 1; round <= 2; round++ {
+			id := r.backfill("raw", request)
+			for steps := 0; must(r.Backfill(r.ctx, admin, id, 0)).State != run.Succeeded; steps++ {
+				equal(r, "it is stuck", steps > 1000, false)
+				r.pass(time.Second)
+				items := r.items(id)
+				for _, it := range items {
+					for _, need := range it.Needs {
+						equal(r, "started before its need", it.Run != 0 && items[need-1].State != run.Succeeded, false)
+					}
+				}
+				switch it, luck := items[random.IntN(len(items))], random.IntN(30); {
+				case it.State == run.Running:
+					r.crashAt(random.IntN(6), luck%2 == 0)
+					r.finish(it.Workflow+".load "+it.Date[len("2027-"):], []task.Outcome{task.Succeeded, task.Succeeded, task.Failed}[luck%3])
+					r.crashAt(0, false)
+				case it.State == run.Failed:
+					r.did(r.RetryRun(r.ctx, admin, it.Run, false))
+				case luck == 0:
+					r.steered(r.ResumeBackfill(r.ctx, admin, id))
+				}
+			}
+			for name, marked := range map[string]int{"raw": 0, "left": 0, "right": 1, "join": 0} {
+				equal(r, "the runs of "+name, len(r.runs(name)), marked+4*round)
+			}
+		}
 	})
 }
