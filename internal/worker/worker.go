@@ -25,6 +25,7 @@ import (
 	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/worker/process"
+	"github.com/sealane-dev/sealane/internal/workflow"
 )
 
 // A Config is what a worker needs from its program.
@@ -89,13 +90,8 @@ func New(config Config) *Worker {
 // only because it is itself part of a task.
 func withheld(pair string) bool {
 	name, _, _ := strings.Cut(pair, "=")
-	switch name {
-	case "SEALANE_TOKEN", "SEALANE_KEY",
-		"SEALANE_RUN", "SEALANE_TASK", "SEALANE_ATTEMPT", "SEALANE_TIME", "SEALANE_DATE", "SEALANE_OUTPUT",
-		"SEALANE_VARIANT", "SEALANE_RUNNING", "SEALANE_SHARD", "SEALANE_SHARDS", "SEALANE_ITEM", "SEALANE_ITEMS":
-		return true
-	}
-	return strings.HasPrefix(name, "SEALANE_SOURCE_") || strings.HasPrefix(name, "SEALANE_CHANNEL_")
+	return name == "SEALANE_TOKEN" || name == "SEALANE_KEY" || name == "SEALANE_DB" || workflow.IsTaskVariable(name) ||
+		strings.HasPrefix(name, "SEALANE_SOURCE_") || strings.HasPrefix(name, "SEALANE_CHANNEL_")
 }
 
 // Start begins an attempt, unless it is already running. It does not block.

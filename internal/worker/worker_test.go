@@ -105,7 +105,7 @@ sales.rows / 0
 }
 
 func TestInheritedEnvironment(t *testing.T) {
-	for _, name := range []string{"SEALANE_TOKEN", "SEALANE_KEY", "SEALANE_SHARD", "SEALANE_SOURCE_DB", "SEALANE_URL"} {
+	for _, name := range []string{"SEALANE_TOKEN", "SEALANE_KEY", "SEALANE_DB", "SEALANE_SHARD", "SEALANE_SOURCE_DB", "SEALANE_URL"} {
 		t.Setenv(name, "x")
 	}
 	r := newRig(t)

@@ -86,7 +86,7 @@ func (c *compiler) checkSettings(s Settings, path []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			c.report(at("env", name), "%q cannot be the name of an environment variable", name)
-		} else if strings.HasPrefix(name, "SEALANE_") && slices.Contains(ownVariables, name[len("SEALANE_"):]) {
+		} else if IsTaskVariable(name) {
 			c.report(at("env", name), "%s is set by Sealane; choose another name", name)
 		}
 	}
@@ -101,7 +101,11 @@ func (c *compiler) checkSettings(s Settings, path []string) {
 	}
 }
 
-var ownVariables = []string{"RUN", "TASK", "ATTEMPT", "TIME", "DATE", "OUTPUT", "VARIANT", "SHARD", "SHARDS", "ITEM", "ITEMS", "RUNNING"}
+// IsTaskVariable reports whether Sealane sets an environment variable for attempts.
+func IsTaskVariable(name string) bool {
+	rest, ours := strings.CutPrefix(name, "SEALANE_")
+	return ours && slices.Contains([]string{"RUN", "TASK", "ATTEMPT", "TIME", "DATE", "OUTPUT", "VARIANT", "SHARD", "SHARDS", "ITEM", "ITEMS", "RUNNING"}, rest)
+}
 
 func (c *compiler) checkAction(n *Node, action Action, keys ...string) {
 	_, err := action.mapStrings(func(text string) (string, error) {
