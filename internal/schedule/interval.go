@@ -7,7 +7,26 @@ import (
 	"time"
 )
 
-const maxIntervalDays = 36500
+const maxDays = 36500
+
+// MaxDuration is the longest that [ParseDuration] takes.
+const MaxDuration = maxDays * oneDay
+
+// ParseDuration reads a length such as 500ms, 1h30m or 2d. A day is 24 hours.
+func ParseDuration(text string) (time.Duration, error) {
+	var total time.Duration
+	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	if count, after, found := strings.Cut(rest, "d"); found {
+		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
+			total, rest = time.Duration(days)*oneDay, "0h"+after
+		}
+	}
+	part, err := time.ParseDuration(rest)
+	if total += part; err != nil || total < 0 || total > MaxDuration {
+		return 0, fmt.Errorf("%q is not a duration; give a number and a unit, as in 500ms, 30s, 1h30m or 2d", text)
+	}
+	return total, nil
+}
 
 // An interval fires at its origin and at whole steps from it, on chosen days.
 type interval struct {
@@ -17,14 +36,9 @@ type interval struct {
 }
 
 func parseInterval(text string) (seconds int64, err error) {
-	step, err := time.ParseDuration(text)
-	if count, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(count, 10, 16)
-		step = time.Duration(days) * oneDay
-	}
-	if err != nil || step < time.Second || step > maxIntervalDays*oneDay || step%time.Second != 0 {
-		return 0, fmt.Errorf("%q is not an interval; give whole seconds from 1s to %dd, as in 30s, 1h30m or 2d", text, maxIntervalDays)
+	step, err := ParseDuration(text)
+	if err != nil || step < time.Second || step%time.Second != 0 {
+		return 0, fmt.Errorf("%q is not an interval; give whole seconds from 1s to %dd, as in 30s, 1h30m or 2d", text, maxDays)
 	}
 	return int64(step / time.Second), nil
 }

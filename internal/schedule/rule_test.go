@@ -78,6 +78,7 @@ func TestFirings(t *testing.T) {
 		// Intervals.
 		{rule{Every: "15m"}, "", "2027-01-01T00:00 2027-01-01T00:15"},
 		{rule{Every: "7d"}, "", "2027-01-04 2027-01-11"},
+		{rule{Every: "1d12h", Start: "2027-01-05T00"}, "", "2027-01-05T00 2027-01-06T12"},
 		{rule{Every: "7d"}, "1999-12-31", "2000-01-03"},
 		{rule{Every: "1h", Timezone: "Asia/Kathmandu"}, "", "2027-01-01T00 2027-01-01T01"},
 		{rule{Every: "1h30m", Start: "2027-01-05T01:10"}, "", "2027-01-05T01:10 2027-01-05T02:40"},

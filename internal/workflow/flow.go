@@ -108,6 +108,7 @@ func (c *compiler) checkFlow(n *Node) {
 	case SwitchType:
 		err = c.checkSwitch(n)
 	case WaitType:
+		const day = 24 * time.Hour
 		n.Patience = map[schedule.Period]time.Duration{schedule.Hour: time.Hour, schedule.Week: 7 * day, schedule.Month: 31 * day}[c.Workflow.Date.Period]
 		n.Patience = cmp.Or(n.Patience, day)
 		err = c.checkWait(n)

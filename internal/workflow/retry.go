@@ -1,11 +1,11 @@
 package workflow
 
 import (
-	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sealane-dev/sealane/internal/schedule"
 )
 
 // Retry says how often, and after how long, a failed attempt is followed by another.
@@ -27,7 +27,7 @@ func (r Retry) Wait(failure int) time.Duration {
 	if r.Backoff != Exponential {
 		return time.Duration(r.Delay)
 	}
-	limit := maxDuration
+	limit := schedule.MaxDuration
 	if r.MaxDelay > 0 {
 		limit = time.Duration(r.MaxDelay)
 	}
@@ -37,26 +37,11 @@ func (r Retry) Wait(failure int) time.Duration {
 // A Duration is written as 90s, 1h30m or 2d, and is never negative.
 type Duration time.Duration
 
-const (
-	day         = 24 * time.Hour
-	maxDuration = 36500 * day
-)
-
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Duration) UnmarshalText(text []byte) error {
-	var total time.Duration
-	rest := strings.ToLower(strings.ReplaceAll(string(text), " ", ""))
-	if count, after, found := strings.Cut(rest, "d"); found {
-		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
-			total, rest = time.Duration(days)*day, "0h"+after
-		}
-	}
-	part, err := time.ParseDuration(rest)
-	if total += part; err != nil || total < 0 || total > maxDuration {
-		return fmt.Errorf("%q is not a duration; give a number and a unit, as in 500ms, 30s, 1h30m or 2d", text)
-	}
-	*d = Duration(total)
-	return nil
+	length, err := schedule.ParseDuration(string(text))
+	*d = Duration(length)
+	return err
 }
 
 // MarshalText implements [encoding.TextMarshaler].
