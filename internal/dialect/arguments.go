@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	plainText  = regexp.MustCompile(`^[\pL\pM\pN_.,:/=@+%-]*$`)
-	optionName = regexp.MustCompile(`^[\w.-]+=$`)
+	plainText   = regexp.MustCompile(`^[\pL\pM\pN_.,:/=@+%-]*$`)
+	dateAndTime = regexp.MustCompile(`^\d{4}[-/]\d\d?[-/]\d\d? \d\d?:[\d:.]+$`)
+	optionName  = regexp.MustCompile(`^[\w.-]+=$`)
 	// An interpreter takes its code, or the file that holds it, as its first operand.
 	interpreter = regexp.MustCompile(`^((ba|da|a|k|z|c|tc|fi)?sh|python[\d.]*|perl|ruby|node|php|Rscript|g?awk|sed)$`)
 	// An evaluator may read any argument as a command or a query.
@@ -22,10 +23,11 @@ var (
 )
 
 // plain reports whether a value is one word to a shell and to SQL, however it
-// is quoted, and neither an option nor the start of a comment.
+// is quoted, and neither an option nor the start of a comment. A date with a
+// time may be two words, but they are only numbers.
 func plain(value string) bool {
 	option := len(value) > 1 && value[0] == '-' && (value[1] < '0' || value[1] > '9')
-	return plainText.MatchString(value) && !option && !strings.Contains(value, "--")
+	return plainText.MatchString(value) && !option && !strings.Contains(value, "--") || dateAndTime.MatchString(value)
 }
 
 // arguments joins each argument's pieces, and refuses a parameter that could
