@@ -57,6 +57,22 @@ func TestResumeTakesOverABulkLoad(t *testing.T) {
 	}
 }
 
+func TestAbandonedBulkLoadIsNamed(t *testing.T) {
+	for _, line := range []string{"run load.yaml", "run load.yaml --resume"} {
+		t.Run(line, func(t *testing.T) {
+			b, lts := ltsBox(t)
+			first := b.start("run", "load.yaml")
+			first.awaitOutput("RUNNING")
+			first.signal(syscall.SIGKILL)
+			first.wait(killed)
+
+			lts.SetState("SUCCESS")
+			b.write("load.yaml", strings.Replace(retriedLoad, "table: t", "table: other", 1))
+			b.do(0, line).shows("^warning: task load of run 1 submitted work that may still be running.*proc-91-1")
+		})
+	}
+}
+
 func TestInterruptedBulkLoadSaysItGoesOn(t *testing.T) {
 	b, lts := ltsBox(t)
 	first := b.start("run", "load.yaml")

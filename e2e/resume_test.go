@@ -107,6 +107,17 @@ func TestLiveRunIsNotResumed(t *testing.T) {
 	b.wantFile("trace", "ran\n")
 }
 
+func TestOvertakenRunOffersNoResume(t *testing.T) {
+	b := newBox(t)
+	b.must(syscall.Mkfifo(b.path("gate"), 0o600))
+	b.write("w.yaml", `tasks: {a: {shell: 'test $SEALANE_RUN = 2 || { echo > began; cat gate; exit 1; }'}}`)
+	p := b.start("run", "w.yaml")
+	b.awaitFile("began")
+	b.run(0, "run", "w.yaml")
+	b.must(os.WriteFile(b.path("gate"), nil, 0))
+	p.wait(1).shows("This run cannot be resumed")
+}
+
 func TestRunsSideBySideOnANewDataFolder(t *testing.T) {
 	b := newBox(t)
 	const runs = 12

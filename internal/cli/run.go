@@ -85,6 +85,9 @@ func (c *runCommand) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	for _, warning := range runner.Warnings {
+		fmt.Fprintln(os.Stderr, "warning:", printable(warning))
+	}
 	return c.execute(ctx, runner, earlier, project.settings.Params)
 }
 

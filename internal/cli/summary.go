@@ -79,7 +79,11 @@ func (c *runCommand) summarize(ctx context.Context, out io.Writer, runner *local
 			fmt.Fprintf(out, "The whole log is in %s\n", path)
 		}
 	}
-	fmt.Fprintf(out, "\nResume with: %s\n", c.resumeLine())
+	if runner.Resumable(ctx) {
+		fmt.Fprintf(out, "\nResume with: %s\n", c.resumeLine())
+	} else {
+		fmt.Fprintln(out, "\nThis run cannot be resumed, since the workflow has been started again meanwhile; start it afresh.")
+	}
 }
 
 func printTail(out io.Writer, log []byte) {

@@ -36,6 +36,9 @@ type Runner struct {
 	state  *run.State
 	writes []store.Write // to commit with the run's first changes
 	causes sync.Map      // by a call that failed: the attempt that failed in the run it called
+
+	// Warnings are what New or Resume did that the user may not expect.
+	Warnings []string
 }
 
 // Open prepares to run a workflow. The caller must Close the runner.

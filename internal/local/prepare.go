@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealane-dev/sealane/internal/run"
 	"github.com/sealane-dev/sealane/internal/store"
+	"github.com/sealane-dev/sealane/internal/task"
 	"github.com/sealane-dev/sealane/internal/worker"
 	"github.com/sealane-dev/sealane/internal/workflow"
 )
@@ -23,13 +24,42 @@ var (
 // New makes a new run. The workflow's last one can then no longer be resumed.
 func (r *Runner) New(ctx context.Context, spec run.Spec) error {
 	_, last, err := r.takeOver(ctx)
-	if err == nil {
-		err = r.removeCopy(last.Spec)
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, errLive) {
+		return r.begin(ctx, spec)
+	} else if err != nil {
+		return err
 	}
-	if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, errLive) {
+	if last.State != run.Succeeded {
+		tasks, err := r.store.Tasks(ctx, last.ID)
+		if err != nil {
+			return err
+		}
+		r.abandon(last.ID, tasks, nil)
+	}
+	if err := r.removeCopy(last.Spec); err != nil {
 		return err
 	}
 	return r.begin(ctx, spec)
+}
+
+// abandon warns of the remote work of a run's tasks, but for those that are kept.
+func (r *Runner) abandon(id int64, tasks, kept []run.Task) {
+	watched := map[string]bool{}
+	for _, t := range kept {
+		watched[t.Name] = true
+	}
+	for _, t := range tasks {
+		if t.Remote != nil && t.State != run.Succeeded && !watched[t.Name] {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("task %s of run %d submitted work that may still be running, and this run does not take it over; see to it there: %s",
+				task.ID{Task: t.Name, Shard: t.Shard}.Label(), id, t.Remote.Handle))
+		}
+	}
+}
+
+// Resumable reports whether the run is still its workflow's last.
+func (r *Runner) Resumable(ctx context.Context) bool {
+	record, err := r.store.LocalRun(ctx, r.source.key())
+	return err != nil || record.Run == r.state.Run().ID // a resume would tell of the error
 }
 
 func (r *Runner) begin(ctx context.Context, spec run.Spec) error {
@@ -103,6 +133,13 @@ func (r *Runner) Resume(ctx context.Context, request run.Request, project map[st
 	if err != nil {
 		return 0, fmt.Errorf("%w run %d: %w", ErrCannotResume, last.ID, err)
 	}
+	// The only errors are of parameters that have no default.
+	defaults, _ := g.Bind(nil, project, last.Time, last.Date)
+	for _, name := range slices.Sorted(maps.Keys(defaults)) {
+		if _, given := request.Params[name]; !given && defaults[name] != spec.Params[name] && last.State != run.Succeeded {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("parameter %s keeps the value that it had in run %d; a new run would have %q", name, last.ID, defaults[name]))
+		}
+	}
 	return last.ID, r.goOn(ctx, before, last, spec)
 }
 
@@ -119,7 +156,9 @@ func (r *Runner) goOn(ctx context.Context, before store.LocalRun, last store.Run
 	case record.Definition != before.Definition && last.State != run.Succeeded:
 		spec.Continues = last.ID
 		err = r.add(ctx, &spec, record)
-		r.state = run.Continue(g, spec, run.Unchanged(g, tasks, before.Fingerprints, record.Fingerprints))
+		kept := run.Unchanged(g, slices.Clone(tasks), before.Fingerprints, record.Fingerprints)
+		r.abandon(last.ID, tasks, kept)
+		r.state = run.Continue(g, spec, kept)
 	default:
 		if r.state = run.Restore(g, last.Run, tasks, nil); last.State != run.Succeeded {
 			err = r.state.Retry(time.Now())
