@@ -70,7 +70,7 @@ func Main() int {
 	a := &app{}
 	parsed := false
 	root := &cobra.Command{
-		Use:           "sealane",
+		Use:           "sealane COMMAND",
 		Short:         "Sealane runs a data team's workflows.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -81,15 +81,34 @@ func Main() int {
 	}
 	root.PersistentFlags().StringVar(&a.data, "data", "", "the data `folder` (default: $SEALANE_DATA, else ~/.sealane)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value")
-	root.AddCommand(a.runCommand(), a.checkCommand(), a.renderCommand(), a.workerCommand(), a.schemaCommand())
-	root.AddCommand(append(a.clientCommands(), a.serveCommand())...)
+	a.addCommands(root)
 
 	cmd, err := root.ExecuteC()
 	if err != nil && !parsed {
 		a.json = a.json || slices.Contains(os.Args, "--json") // parsing stops at a bad flag
-		err = usage("%w\nSee `%s --help`.", err, cmd.CommandPath())
+		err = usage("%w\nUsage: %s\nSee `%s --help`.", err, cmd.UseLine(), cmd.CommandPath())
 	}
 	return a.exit(err)
+}
+
+// addCommands adds every command, under the heading that help shows it with.
+func (a *app) addCommands(root *cobra.Command) {
+	type list = []*cobra.Command
+	heading := func(title string, commands ...list) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range slices.Concat(commands...) {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	heading("Without a server", list{a.runCommand(), a.checkCommand(), a.renderCommand(), a.schemaCommand()})
+	heading("Serve and sign in", list{a.serveCommand(), a.workerCommand()}, a.loginCommands())
+	heading("Definitions", a.applyCommands(), a.lineageCommands(), list{a.exportCommand(), a.projectsCommand(), a.workflowsCommand(), a.filesCommand()})
+	heading("Start and watch runs", a.startCommands(), a.logCommands(), list{a.eventsCommand()})
+	heading("Steer and repair runs", a.repairCommands(), a.waitCommands(), a.backfillCommands())
+	heading("Manage a server", list{
+		a.schedulesCommand(), a.webhooksCommand(), a.sourcesCommand(), a.poolsCommand(), a.workersCommand(), a.channelsCommand(), a.alertsCommand(),
+	})
 }
 
 func (a *app) exit(err error) int {

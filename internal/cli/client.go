@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,23 +16,6 @@ import (
 	"github.com/sealane-dev/sealane/internal/control"
 	"github.com/sealane-dev/sealane/internal/server"
 )
-
-// clientCommands are those that ask a server, a file for each subject.
-func (a *app) clientCommands() []*cobra.Command {
-	return slices.Concat(
-		a.loginCommands(),
-		a.applyCommands(),
-		a.startCommands(),
-		a.repairCommands(),
-		a.backfillCommands(),
-		a.waitCommands(),
-		[]*cobra.Command{a.schedulesCommand(), a.poolsCommand(), a.webhooksCommand()},
-		a.logCommands(),
-		a.lineageCommands(),
-		[]*cobra.Command{a.sourcesCommand(), a.channelsCommand(), a.alertsCommand()},
-		[]*cobra.Command{a.exportCommand(), a.eventsCommand(), a.projectsCommand(), a.workflowsCommand(), a.filesCommand(), a.workersCommand()},
-	)
-}
 
 // A session is one command's dealings with a server.
 type session struct {
