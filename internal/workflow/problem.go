@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -72,10 +73,11 @@ func (ps Problems) Error() string {
 // Suggest returns the end of a message about an unknown name: the known name
 // that was probably meant, else a short list of them, else nothing.
 func Suggest(name string, known []string) string {
-	best, limit := "", min(len(name)/3+1, 3)
+	length := utf8.RuneCountInString(name)
+	best, limit := "", min(length/3+1, 3)
 	lower := strings.ToLower(name)
 	for _, candidate := range known {
-		if max(len(candidate)-len(name), len(name)-len(candidate)) > limit {
+		if longer := utf8.RuneCountInString(candidate) - length; max(longer, -longer) > limit {
 			continue
 		}
 		if distance := levenshtein.ComputeDistance(lower, strings.ToLower(candidate)); distance <= limit {
