@@ -27,7 +27,7 @@ func newCopier(data, worker string) *copier {
 	return &copier{data: data, worker: worker, blobs: blob.Dir(filepath.Join(data, "blobs"))}
 }
 
-// folder returns the run's folder, with the attempt's own inside it.
+// folder returns the run's folder, with the workflow's own inside it.
 func (c *copier) folder(ctx context.Context, a task.Attempt) (string, error) {
 	root := runDir(c.data, a.ID.Run)
 	if a.Files != "" || a.Continues != 0 {
@@ -40,10 +40,7 @@ func (c *copier) folder(ctx context.Context, a task.Attempt) (string, error) {
 			return "", context.Cause(ctx)
 		}
 	}
-	if !filepath.IsLocal(a.Dir) {
-		a.Dir = "."
-	}
-	return root, os.MkdirAll(filepath.Join(root, a.Dir), 0o755)
+	return root, os.MkdirAll(filepath.Join(root, a.Home), 0o755)
 }
 
 // copy makes root appear whole or not at all, unless it is there. A run that

@@ -71,6 +71,8 @@ type Attempt struct {
 	Files string `json:"files,omitempty"`
 	// Continues is a run whose copy, if it is still there, this run's starts from.
 	Continues int64 `json:"continues,omitempty"`
+	// Home is the workflow's folder. A copy has it even if no file lies there.
+	Home string `json:"home,omitempty"`
 	// Dir is the working folder, relative to the run's files unless absolute.
 	Dir     string        `json:"dir,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"` // zero for none
