@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/run"
@@ -35,7 +37,7 @@ type Run struct {
 type Start struct {
 	run.Request
 	Version int    `json:"version,omitempty" doc:"Default: the released one."`
-	Key     string `json:"key,omitempty" maxLength:"200" doc:"Starting the workflow again with the same key returns the first run, so a request is safe to repeat."`
+	Key     string `json:"key,omitempty" maxLength:"200" doc:"Repeating a start with its key returns the first run. A different start with that key is a conflict."`
 }
 
 // StartRun returns once the run is durable, without its tasks.
@@ -52,6 +54,9 @@ func (c *Control) start(ctx context.Context, actor Actor, p store.Project, w sto
 		start.Key = "key " + start.Key // apart from those of calls
 		defer c.runLocks.lock(w.ID, start.Key)()
 		if first, err := c.store.RunByKey(ctx, w.ID, start.Key); !errors.Is(err, store.ErrNotFound) {
+			if err == nil {
+				err = c.checkRepeats(ctx, p, first, start)
+			}
 			return describe(first, p, w), err
 		}
 	}
@@ -61,6 +66,27 @@ func (c *Control) start(ctx context.Context, actor Actor, p store.Project, w sto
 	}
 	record.Cause = cause
 	return describe(record, p, w), c.engine.Submit(run.New(d.graph, record.Spec), store.AddRun(record))
+}
+
+// checkRepeats refuses a start that has the key of a run, but asks for another.
+// It reads the start as it would have been read then, whatever is released now.
+func (c *Control) checkRepeats(ctx context.Context, p store.Project, first store.Run, start Start) error {
+	d, err := c.definitionOf(ctx, first)
+	if err != nil {
+		return err
+	}
+	project := map[string]string{}
+	for name := range p.Settings.Params {
+		if value, had := first.Params[name]; had {
+			project[name] = value
+		}
+	}
+	spec, err := start.Spec(d.graph, project, first.Time)
+	if err != nil || !maps.Equal(spec.Params, first.Params) || !slices.Equal(spec.Only, first.Only) ||
+		spec.Time.UnixMicro() != first.Time.UnixMicro() || spec.Period != first.Period || cmp.Or(start.Version, first.Version) != first.Version {
+		return fail(Conflict, "run %d has this key, but other parameters, date, tasks or version; repeat its request as it was, or choose a new key", first.ID)
+	}
+	return nil
 }
 
 func checkStartable(w store.Workflow, version int) error {
