@@ -21,7 +21,10 @@ tasks:
   b: {needs: [a], env: {ROWS: "${{ tasks.a.outputs.rows }}"}, shell: 'echo old script $ROWS; sh load.sh'}
 `)
 		b.do(1, "start p/w -p region=us --wait --key k").shows(`^  \| old file$`)
-		b.do(0, "start p/w --key k").shows("Started run 1 ")
+		b.do(0, "start p/w -p region=us --key k").shows("Started run 1 ")
+		for _, other := range []string{"", "-p region=eu", "-p region=us --date 2020-01-01", "-p region=us --task a", "-p region=us --version 2"} {
+			b.do(1, "start p/w --key k "+other).shows("run 1 has this key")
+		}
 		b.do(2, "start p/w -p regoin=us")
 		b.do(2, "start p/x")
 		b.project("load.sh", "echo new file").shows("changed +file load.sh", "workflow w, version 2")
@@ -169,4 +172,79 @@ func TestAzkabanZipOnAServer(t *testing.T) {
 	b.do(0, "logs 1").shows("^job start$", "^job end$")
 	b.zip("bad.zip", map[string]string{"end.job": "type=noop\ndependencies=nothing"})
 	b.do(2, "apply bad.zip --project p").shows(`^bad.zip/end.job:2:`)
+}
+
+func TestRestoreAfterRename(t *testing.T) {
+	b := newBox(t)
+	b.serve()
+	b.project("w.yaml", "name: old\ntasks: {a: {shell: echo first}}\n")
+	b.project("w.yaml", "name: old\ntasks: {a: {shell: echo second}}\n")
+	b.do(0, "workflows rename p/old new")
+	b.do(0, "workflows restore p/new 1").shows("as version 4")
+	b.do(0, "export --project p --out out")
+	b.wantFile("out/w.yaml", "name: new\ntasks: {a: {shell: echo first}}\n")
+}
+
+func TestNoTwoThingsShareAPath(t *testing.T) {
+	b := newBox(t)
+	b.serve()
+	b.project("w.yaml", "{name: a, tasks: {t: {noop: {}}}}")
+	b.write("p/w.yaml", "{name: b, tasks: {t: {noop: {}}}}")
+	b.do(0, "apply p --project p --prune")
+	b.do(1, "workflows restore p/a").shows(`w.yaml is the file of workflow "b"`)
+	b.do(1, "files put p w.yaml/await await").shows(`w.yaml is the file of workflow "b"`)
+}
+
+func TestImportThatCanNoLongerRunIsRefused(t *testing.T) {
+	b := newBox(t)
+	b.serve()
+	b.project("a.job", "type=noop", "hive.job", "type=hive").shows("hive.job:1: warning", "added +workflow a")
+	b.write("b.job", "type=noop")
+	b.do(0, "files put p b.job b.job")
+	b.write("p/a.job", "type=hive")
+	b.do(2, "apply p --project p").shows(`^p/a.job:1: .*jobs of type "hive"`, `workflow "a" could no longer run`)
+	b.do(0, "files get p a.job").shows("type=noop")
+}
+
+func TestOneFileLeavesTheEncodingOfImports(t *testing.T) {
+	b := newBox(t)
+	b.serve()
+	b.write("p/a.job", "type=command\ncommand=echo \xd6\xd0")
+	b.do(0, "apply p --project p --encoding gbk")
+	b.write("w.yaml", "tasks: {t: {shell: sh used.sh}}")
+	b.write("used.sh", "true")
+	b.do(0, "apply w.yaml --project p")
+	b.write("b.job", "type=noop")
+	b.do(0, "files put p b.job b.job")
+}
+
+func TestWorkdirMustExist(t *testing.T) {
+	b := newBox(t)
+	b.serve()
+	b.project("bin/tool", "", "flows/w.yaml", `tasks:
+  own: {shell: mkdir made}
+  made: {needs: own, workdir: made, shell: "true"}
+  beside: {workdir: ../bin, shell: test -e tool}
+  typo: {workdir: bni, shell: "true"}
+`)
+	for _, line := range []string{"start p/w --wait --json", "run p --json"} {
+		b.do(1, line).shows("cannot run in folder .*flows/bni").reports("failed: beside=succeeded/1 made=succeeded/1 own=succeeded/1 typo=failed/1")
+	}
+}
+
+func TestTargetsSetParametersAndSchedules(t *testing.T) {
+	b := newBox(t)
+	b.serve()
+	b.write("p/w.yaml", "{params: {region: none}, schedule: {cron: 0 2 1 1 *}, tasks: {t: {shell: echo in $region}}}")
+	b.write("p/sealane.yaml", `params: {region: eu}
+targets:
+  staging: {project: staging, params: {region: test}, no_schedules: true}
+  production: {project: production}`)
+	b.do(2, "apply p --target prodution").shows("production")
+	b.do(0, "apply p --target staging")
+	b.do(0, "apply p --target production")
+	b.do(0, "start staging/w --wait").shows("region=test")
+	b.do(0, "start production/w --wait").shows("region=eu")
+	b.do(0, "schedules staging --json").shows(`"active":false`)
+	b.do(0, "schedules production --json").shows(`"active":true`)
 }

@@ -97,7 +97,7 @@ func (a *applier) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.projectChanged = a.projectChanged || a.result.Settings || a.project.Files != before.Files ||
+	a.projectChanged = a.projectChanged || a.result.Settings || a.project.Files != before.Files || a.project.Encoding != before.Encoding ||
 		a.project.AppliedFiles != before.AppliedFiles || !a.project.AppliedSettings.Equal(before.AppliedSettings)
 
 	members, err := a.members(ctx, a.project)
@@ -110,8 +110,10 @@ func (a *applier) apply(ctx context.Context) error {
 	}
 	for _, d := range read.Definitions {
 		name := d.Workflow.Name
-		applied[name] = true
-		if d.Graph == nil {
+		if applied[name] = true; d.Graph == nil {
+			if err := checkNew(others[name].Workflow, d); err != nil {
+				return err
+			}
 			continue // its warnings say why it cannot run
 		}
 		if err := a.applyWorkflow(ctx, others[name], d, sources[d.File]); err != nil {
@@ -119,6 +121,18 @@ func (a *applier) apply(ctx context.Context) error {
 		}
 	}
 	return a.applyOthers(ctx, slices.DeleteFunc(members, func(m member) bool { return m.Archived || applied[m.Name] }), applied, sources)
+}
+
+// checkNew lets an import that cannot run be left out, unless the project has
+// that workflow: its old version would go on running in place of the new one.
+func checkNew(w store.Workflow, d format.Definition) error {
+	if w.Latest == 0 || w.Archived {
+		return nil
+	}
+	return append(slices.Clone(d.Problems), workflow.Problem{
+		File: d.File, Line: 1, Severity: workflow.Error,
+		Message: fmt.Sprintf("workflow %q could no longer run, so nothing was changed; mend it, or delete the workflow first", w.Name),
+	})
 }
 
 func (a *applier) applySettings(read *format.Project) error {
@@ -178,7 +192,9 @@ func (a *applier) applyFiles(definitions []format.Definition) (sources map[strin
 			a.overwrite("%s was changed on the server", name)
 		}
 	}
-	a.project.Encoding = a.Encoding
+	if !a.Partial { // it is that of the imports, which only a whole project brings
+		a.project.Encoding = a.Encoding
+	}
 	if a.project.Files, err = a.putTree(files); err == nil {
 		a.project.AppliedFiles, err = a.putTree(applied)
 	}

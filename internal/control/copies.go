@@ -27,6 +27,9 @@ func (c *Control) RestoreVersion(ctx context.Context, actor Actor, ref Ref, numb
 			return r.saveAs(ctx, w, latest.Content, old.Content, note)
 		}
 		restored, err := r.redraft(ctx, old.Content, old.Files)
+		if err == nil && old.Source != "" {
+			err = r.checkPlaceFree(ctx, old.File, w.ID)
+		}
 		if err == nil {
 			r.addVersion(w, latest.Content, restored, note)
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sealane-dev/sealane/internal/format"
@@ -128,7 +129,7 @@ func (r *revision) saveText(ctx context.Context, w *store.Workflow, latest, cont
 	if written.Name != w.Name {
 		return fail(Invalid, "the text names the workflow %q, not %q; write name: %[2]s, or rename the workflow", written.Name, w.Name)
 	}
-	if content.File != latest.File {
+	if content.File != latest.File || w.Archived {
 		if err := r.checkPlaceFree(ctx, content.File, w.ID); err != nil {
 			return err
 		}
@@ -154,12 +155,19 @@ func (r *revision) checkPlaceFree(ctx context.Context, name string, except int64
 	}
 	members, err := r.members(ctx, r.project)
 	for _, m := range members {
-		if !m.Archived && m.ID != except && m.latest.Source != "" && m.latest.File == name {
-			return fail(Conflict, "%s is the file of workflow %q; choose another name", name, m.Name)
+		if !m.Archived && m.ID != except && m.latest.Source != "" && overlap(m.latest.File, name) {
+			return fail(Conflict, "%s is the file of workflow %q; choose another name", m.latest.File, m.Name)
 		}
 	}
-	if _, taken := files[name]; taken && except != 0 {
-		return fail(Conflict, "the project has a file %s; choose another name", name)
+	for file := range files {
+		if except != 0 && overlap(file, name) {
+			return fail(Conflict, "the project has a file %s; choose another name", file)
+		}
 	}
 	return err
+}
+
+// overlap reports whether two files have one path, or one would be the other's folder.
+func overlap(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }

@@ -232,8 +232,10 @@ func (r *revision) setFiles(ctx context.Context, files blob.Tree, imports []form
 
 func (r *revision) reimport(ctx context.Context, d format.Definition, note Note) error {
 	w, latest, err := r.findOrAdd(ctx, d.Workflow.Name)
-	if err = cmp.Or(err, d.Problems.Err()); err != nil {
+	if err != nil {
 		return err
+	} else if d.Graph == nil {
+		return checkNew(w, d)
 	}
 	if latest.Source != "" && !w.Archived {
 		return fail(Conflict, "%s would define workflow %q, which %s does; rename one", d.File, w.Name, latest.File)
