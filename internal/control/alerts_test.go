@@ -60,13 +60,17 @@ func (in *inbox) got(want ...string) {
 	in.same("the alerts", got, slices.Sorted(slices.Values(want))...)
 }
 
+func (in *inbox) text() string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.newest.Text + "\n" + in.newest.Log
+}
+
 // says wants each part in the last alert.
 func (in *inbox) says(parts ...string) {
 	in.t.Helper()
-	in.mu.Lock()
-	defer in.mu.Unlock()
 	for _, part := range parts {
-		if text := in.newest.Text + "\n" + in.newest.Log; !strings.Contains(text, part) {
+		if text := in.text(); !strings.Contains(text, part) {
 			in.t.Fatalf("no %q in\n%s", part, text)
 		}
 	}
@@ -125,7 +129,7 @@ func TestOneAlertForARootFailure(t *testing.T) {
 				in.until("2027-01-04 01:00")
 				in.got("ops: data/raw failed for 2027-01-04")
 				in.says("task pull: failed", "no route", "in run 4: load", "data/orders for 2027-01-04 (run ", "data/users for 2027-01-04 (run 3)", "data/report for 2027-01-04 (not started)")
-				equal(in.rig, "it names what waits for a task that succeeded", strings.Contains(in.newest.Text, "unhurt"), false)
+				equal(in.rig, "it names what waits for a task that succeeded", strings.Contains(in.text(), "unhurt"), false)
 
 				in.until("2027-01-04 10:00")
 				in.got("team: data/orders failed for 2027-01-04") // who had not been told
