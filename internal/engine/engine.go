@@ -36,6 +36,9 @@ type Clock interface {
 	After(time.Duration) <-chan time.Time
 }
 
+// DefaultGather suits tasks that are processes.
+const DefaultGather = 3 * time.Millisecond
+
 // SystemClock is the real time.
 type SystemClock struct{}
 
@@ -49,8 +52,11 @@ func (SystemClock) After(d time.Duration) <-chan time.Time { return time.After(d
 type Config struct {
 	Journal Journal // nil keeps nothing
 	Clock   Clock
-	Holder  Holder         // needed if any task is a wait, approval or call
-	Pools   map[string]int // their sizes; nil where there is no server to say
+	// Gather is how long a result may wait for others to share its commit, while
+	// work is queued behind many full slots.
+	Gather time.Duration
+	Holder Holder         // needed if any task is a wait, approval or call
+	Pools  map[string]int // their sizes; nil where there is no server to say
 	// Source returns the URL of a run's source, or says why the run cannot have
 	// it. It is called on the loop at each dispatch, so it must not block.
 	Source func(spec run.Spec, name string) (url string, err error)
@@ -188,10 +194,34 @@ func (e *Engine) Serve(ctx context.Context) error {
 		}
 		select {
 		case <-e.arrived:
+			e.gather()
 		case <-alarm:
 			alarm = nil
 		case <-ctx.Done():
 			return nil
+		}
+	}
+}
+
+// manySlots is from where half of them, idle for a moment, cost less than a
+// commit for each.
+const manySlots = 8
+
+func (e *Engine) gather() {
+	if e.config.Gather == 0 || len(e.running) < manySlots || len(e.queue.lanes) == 0 {
+		return
+	}
+	for limit := e.config.Clock.After(e.config.Gather); ; {
+		e.mu.Lock()
+		enough := len(e.inbox) >= len(e.running)/2
+		e.mu.Unlock()
+		if enough {
+			return
+		}
+		select {
+		case <-e.arrived:
+		case <-limit:
+			return
 		}
 	}
 }
