@@ -23,6 +23,7 @@ import (
 	"github.com/sealane-dev/sealane/internal/source"
 	"github.com/sealane-dev/sealane/internal/store"
 	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/web"
 )
 
 // Config is what a server is handed.
@@ -79,7 +80,7 @@ func Serve(ctx context.Context, config Config) error {
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	web := &http.Server{
+	service := &http.Server{
 		Handler: <-handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx }, // ends what waits or follows
 		ErrorLog:    slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
@@ -91,7 +92,7 @@ func Serve(ctx context.Context, config Config) error {
 		return t.wait()
 	}
 	s.current.Store(t)
-	go func() { stop(fmt.Errorf("%w: %w", errListener, web.Serve(listener))) }()
+	go func() { stop(fmt.Errorf("%w: %w", errListener, service.Serve(listener))) }()
 	if t.needsSetup {
 		s.Ready(url, url+"/setup#"+s.setupSecret)
 	} else {
@@ -102,8 +103,8 @@ func Serve(ctx context.Context, config Config) error {
 	_ = address.Close() // before the port is free for others
 	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
-	if web.Shutdown(grace) != nil {
-		_ = web.Close()
+	if service.Shutdown(grace) != nil {
+		_ = service.Close()
 	}
 	if err := context.Cause(ctx); errors.Is(err, errListener) {
 		return err
@@ -175,7 +176,7 @@ func (s *server) handler() http.Handler {
 		}
 		fmt.Fprintln(w, "ready")
 	})
-	addPages(mux)
+	mux.Handle("/", web.Handler())
 	return mux
 }
 

@@ -1,0 +1,82 @@
+import { expect } from "@playwright/test";
+import { button, dialog, expectAccessible, link, test } from "./fixtures";
+import { seed, views } from "./seed";
+
+test("every view is accessible, in the light and in the dark", async ({ page, server }) => {
+  test.slow();
+  for (const [i, [, address]] of Object.entries(views(await seed(server))).entries()) {
+    await page.emulateMedia({ colorScheme: i % 2 ? "dark" : "light" });
+    await page.goto(address);
+    await expect(page.locator("h1")).toBeVisible();
+    await expect(page.getByLabel("Loading")).toHaveCount(0);
+    await expectAccessible(page);
+  }
+});
+
+test("schedule a workflow, backfill it, and approve a run", async ({ page, server }) => {
+  await server.apply("ops", {
+    "daily.yaml":
+      "timezone: Europe/Berlin\nparams: {region: {default: eu, choices: [eu, us]}}\ntasks: {say: {shell: echo $region}}\n",
+    "gate.yaml": "tasks: {sign: {approval: Ship it?}}\n",
+  });
+  await page.goto("/projects/ops/workflows/daily/schedules");
+  await button(page, "Add schedule").click();
+  await dialog(page).getByLabel("Cron").fill("0 30 3 ? * 2");
+  await expect(dialog(page)).toContainText("At 03:30, only on Monday");
+  await expect(dialog(page)).toContainText("in Europe/Berlin");
+  await expect(dialog(page).getByRole("listitem").first()).toContainText("03:30:00Monday");
+  await expectAccessible(page);
+  await button(dialog(page), "Save").click();
+  await expect(page.getByRole("row", { name: "only on Monday" })).toBeVisible();
+  await button(page, "Delete").click();
+  await button(dialog(page), "Delete").click();
+  await expect(page.getByText("No schedule")).toBeVisible();
+
+  await button(page, "Backfill").click();
+  await dialog(page)
+    .getByLabel(/^From \*/)
+    .fill("2026-03-01");
+  await dialog(page)
+    .getByLabel(/^To \*/)
+    .fill("2026-03-03");
+  await dialog(page).getByLabel("region").selectOption("us");
+  await expect(dialog(page)).toContainText("To run: 3.");
+  await expectAccessible(page);
+  await button(page, "Start the backfill").click();
+  await expect(page.locator("header")).toContainText("3 / 3");
+
+  await page.goto("/projects/ops/dates?to=2026-03-05");
+  await page.getByLabel("daily · 2026-03-02 · Succeeded").click();
+  await page.getByLabel("daily · 2026-03-03 · Succeeded").click();
+  await button(page, "Rerun").click();
+  await expect(dialog(page)).toContainText("To run: 2.");
+
+  await page.goto("/runs/1?task=say");
+  await expect(page.getByRole("log")).toHaveText("us");
+
+  await page.goto(`/runs/${await server.start("ops", "gate")}?task=sign`);
+  await button(page, "Approve").click();
+  await button(dialog(page), "Approve").click();
+  await expect(page.locator("header")).toContainText("Succeeded");
+});
+
+test("change a project's file and calendar, in Chinese", async ({ page, server }) => {
+  await server.apply("ops", { "job.yaml": "tasks: {say: {shell: . say.sh}}\n", "say.sh": "echo old\n" });
+  await page.goto("/projects/ops/files?path=say.sh");
+  await button(page, "admin").click();
+  await page.getByLabel("Language").selectOption("简体中文");
+  await page.getByRole("textbox", { name: "say.sh" }).click();
+  await page.getByRole("textbox", { name: "say.sh" }).fill("echo 新的\n");
+  await button(page, "保存").click();
+  await expect(button(page, "放弃修改")).toBeDisabled();
+
+  await link(page, "设置与日历").click();
+  await button(page, "添加: 日历").click();
+  await button(page, "添加: 节假日").or(button(page, "添加: 周末")).click();
+  await page.getByLabel("时区").fill("Asia/Tokyo");
+  await button(page, "保存").click();
+  await expect(page.getByText("已保存")).toBeVisible();
+
+  await page.goto(`/runs/${await server.start("ops", "job")}?task=say`);
+  await expect(page.getByRole("log")).toHaveText("新的");
+});

@@ -1,0 +1,4 @@
+description: Needs a sign-off
+tasks:
+  sign_off:
+    approval: Publish the new prices?

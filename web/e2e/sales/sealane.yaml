@@ -1,0 +1,2 @@
+timezone: Asia/Shanghai
+notify: [{ channel: on-call }]

@@ -1,0 +1,101 @@
+import { Button, Menu, TextInput } from "@mantine/core";
+import { Link, Outlet, useNavigate } from "@tanstack/react-router";
+import { Plus, Upload } from "lucide-react";
+import { useTranslation } from "react-i18next";
+import { api } from "~/api/client";
+import { useGet } from "~/api/queries";
+import { MoreMenu } from "~/ui/controls";
+import { Loaded } from "~/ui/Feedback";
+import { FormDialog, useDialog } from "~/ui/FormDialog";
+import { Page } from "~/ui/Page";
+import { UploadDialog } from "./UploadDialog";
+import { useProjectPath } from "./useProjectPath";
+
+export function ProjectPage() {
+  const { t } = useTranslation();
+  const navigate = useNavigate();
+  const path = useProjectPath();
+  const { dialog, open, close } = useDialog();
+  const project = useGet("/api/projects/{project}", { path });
+
+  const create = (
+    <FormDialog
+      title={t("workflow.create")}
+      action={t("common.create")}
+      onClose={close}
+      onSubmit={(value) =>
+        navigate({ to: "/projects/$project/new/$workflow", params: { ...path, workflow: value("name").trim() } })
+      }
+    >
+      <TextInput
+        name="name"
+        label={t("field.name")}
+        placeholder="nightly-sales"
+        pattern="[^\/\\]*[^\/\\. ][^\/\\]*"
+        required
+        data-autofocus
+      />
+    </FormDialog>
+  );
+  const remove = (
+    <FormDialog
+      title={t("common.deleteName", { name: path.project })}
+      action={t("common.delete")}
+      danger
+      onClose={close}
+      onSubmit={() =>
+        api.DELETE("/api/projects/{project}", { params: { path } }).then(() => navigate({ to: "/projects" }))
+      }
+    >
+      {t("project.deleteHint")}
+    </FormDialog>
+  );
+  return (
+    <Page
+      title={path.project}
+      within={<Link to="/projects">{t("nav.projects")}</Link>}
+      badges={<span className="muted clip">{project.data?.description}</span>}
+      actions={
+        <>
+          <Button
+            leftSection={<Upload />}
+            onClick={() => open(<UploadDialog project={path.project} onClose={close} />)}
+          >
+            {t("upload.action")}
+          </Button>
+          <Button variant="filled" leftSection={<Plus />} onClick={() => open(create)}>
+            {t("workflow.create")}
+          </Button>
+          <MoreMenu>
+            <Menu.Item component="a" href={`/api/projects/${encodeURIComponent(path.project)}/export`} download>
+              {t("project.export")}
+            </Menu.Item>
+            <Menu.Item onClick={() => open(remove)}>{t("common.delete")}</Menu.Item>
+          </MoreMenu>
+        </>
+      }
+      tabs={
+        <>
+          <Link to="/projects/$project" params={path} activeOptions={{ exact: true }}>
+            {t("project.workflows")}
+          </Link>
+          <Link to="/projects/$project/runs" params={path}>
+            {t("nav.runs")}
+          </Link>
+          <Link to="/projects/$project/dates" params={path}>
+            {t("backfill.dates")}
+          </Link>
+          <Link to="/projects/$project/files" params={path}>
+            {t("project.files")}
+          </Link>
+          <Link to="/projects/$project/settings" params={path}>
+            {t("project.settings")}
+          </Link>
+        </>
+      }
+    >
+      <Loaded query={project}>{() => <Outlet key={path.project} />}</Loaded>
+      {dialog}
+    </Page>
+  );
+}

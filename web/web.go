@@ -1,0 +1,65 @@
+// Package web serves the console.
+//
+// What it embeds is built from src by `npm run build`, and is compressed
+// already, so that neither a start nor a request has to do that.
+package web
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/rand"
+	"embed"
+	"io"
+	"mime"
+	"net/http"
+	"path"
+	"strings"
+)
+
+//go:embed dist
+var dist embed.FS
+
+// policy lets in nothing from outside. The nonce is for the style sheets that
+// the components and the code editor make.
+const policy = "default-src 'self'; style-src 'self' 'nonce-NONCE'; img-src 'self' data:; " +
+	"object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+// Handler answers every path outside /assets/ with the page, whose router
+// knows the views.
+func Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /assets/", serveAsset)
+	mux.HandleFunc("GET /", servePage)
+	return mux
+}
+
+func servePage(w http.ResponseWriter, _ *http.Request) {
+	page, _ := dist.ReadFile("dist/index.html") // every build has it
+	nonce := rand.Text()
+	w.Header().Set("Content-Security-Policy", strings.Replace(policy, "NONCE", nonce, 1))
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	describe(w, ".html", "no-store")
+	_, _ = w.Write(bytes.ReplaceAll(page, []byte("NONCE"), []byte(nonce)))
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	packed, err := dist.ReadFile("dist" + r.URL.Path + ".gz")
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	describe(w, path.Ext(r.URL.Path), "public, max-age=31536000, immutable") // its name holds its hash
+	w.Header().Set("Vary", "Accept-Encoding")
+	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+		w.Header().Set("Content-Encoding", "gzip")
+		_, _ = w.Write(packed)
+	} else if plain, err := gzip.NewReader(bytes.NewReader(packed)); err == nil {
+		_, _ = io.Copy(w, plain)
+	}
+}
+
+func describe(w http.ResponseWriter, extension, caching string) {
+	w.Header().Set("Content-Type", mime.TypeByExtension(extension))
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", caching)
+}
