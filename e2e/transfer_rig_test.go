@@ -21,11 +21,13 @@ type tableStore struct {
 	db  *sql.DB
 }
 
-func (b *box) tableStore(kind string) *tableStore {
+func (b *box) tableStore(kind string) *tableStore { return b.tableStoreAt(kind, testserver.MariaDB) }
+
+func (b *box) tableStoreAt(kind string, mariaDB func(testing.TB) int) *tableStore {
 	s, driver, address := &tableStore{box: b}, kind, ""
 	switch kind {
 	case "mysql":
-		port, name := testserver.MariaDB(b.t), "t"+strings.ToLower(rand.Text())
+		port, name := mariaDB(b.t), "t"+strings.ToLower(rand.Text())
 		s.url, address = fmt.Sprintf("mysql://root@127.0.0.1:%d/%s", port, name), fmt.Sprintf("root@tcp(127.0.0.1:%d)/", port)
 		server, err := sql.Open(driver, address)
 		b.must(err)

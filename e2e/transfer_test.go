@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/sealane-dev/sealane/internal/testserver"
 )
 
 var awkwardSchema = map[string]string{
@@ -144,12 +146,27 @@ func TestTransferToMySQLWithLess(t *testing.T) {
 	s.want("SELECT count(*), (SELECT count(n) FROM later) FROM t", "2|0")
 }
 
+func TestTransferWithoutLoadDataOrMarker(t *testing.T) {
+	slow(t)
+	b := newBox(t)
+	testserver.MariaDB(t) // or skip
+	server, err := testserver.StartMariaDB()
+	b.must(err)
+	t.Cleanup(server.Stop)
+	s := b.tableStoreAt("mysql", func(testing.TB) int { return server.Port }).exec("SET GLOBAL local_infile = 0; CREATE TABLE t (id INT); CREATE USER few@'127.0.0.1'; GRANT SELECT, INSERT ON t TO few@'127.0.0.1'")
+	b.env = append(b.env, "SEALANE_SOURCE_MYSQL="+strings.Replace(s.url, "root", "few", 1))
+	b.write("a.csv", "id\n1\n")
+	b.transfer(0, "from: a.csv, to: {source: mysql, table: t}").shows("no marker will tell a retry")
+	s.want("SELECT id FROM t", "1")
+}
+
 func TestTransferReadsFilesAsPeopleSaveThem(t *testing.T) {
 	b := newBox(t)
 	const clean = "id,name\n1,\"a,\"\"b\"\n2,é\n"
 	files := [][3]string{ // the text, keys of from, and the error if there is one
 		{"\uFEFFid,name\r\n1,\"a,\"\"b\"\r\n\r\n2,é"},
 		{"sep=;\nid ; name;;\r1;\"a,\"\"b\";;\r2;é;;\r"},
+		{"id, name\n1, \"a,\"\"b\"\n  \n2, é\n"},
 		{"Sales\nid\tname\n1\ta,\"b\n\t\n2\t\xe9\n", "skip: 1, encoding: latin1, empty_rows: skip"},
 		{"\xff\xfei\x00d\x00|\x00n\x00a\x00m\x00e\x00\n\x001\x00|\x00a\x00,\x00\"\x00b\x00\n\x002\x00|\x00\xe9\x00"},
 		{"{\"id\": 1, \"name\": \"a,\\\"b\"}\r\n\n{\"name\": \"\\u00e9\", \"id\": 2}", "format: jsonl"},
@@ -176,4 +193,12 @@ func TestTransferReadsFilesAsPeopleSaveThem(t *testing.T) {
 			b.wantFile(fmt.Sprint(i, ".csv"), "")
 		}
 	}
+}
+
+func TestTransferExample(t *testing.T) {
+	b := newBox(t)
+	b.run(0, "run", b.inRepository("examples/transfer"), "--date", "2027-01-31", "--source", "shop=sqlite:shop.db", "--param", "out="+b.dir)
+	b.wantFile("2027-01-31.jsonl", `{"id":1001,"customer":"Müller; Söhne","total":1234.5,"day":"2027-01-31"}
+{"id":1002,"customer":"Ann Smith","total":17.25,"day":"2027-01-31"}
+`)
 }

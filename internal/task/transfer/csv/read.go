@@ -29,14 +29,16 @@ func (f *Format) Read(text io.Reader, sink rows.Sink) error {
 	scanner, line := file.Lines(text, r.split), int64(1)
 	for ; scanner.Scan(); line += r.lines {
 		record := scanner.Bytes()
-		if len(r.row) == 0 || len(record) == 0 && len(r.columns) != 1 {
+		if len(r.row) == 0 || len(r.row) == 1 && len(r.columns) != 1 && len(bytes.TrimSpace(record)) == 0 {
 			continue
 		}
 		if r.columns == nil {
 			if err := r.begin(record); err != nil {
 				return fmt.Errorf("line %d: %w", line, err)
 			}
-			if err := sink.Begin(r.columns); err != nil {
+			if err := sink.Begin(r.columns); err != nil && len(r.columns) == 1 && !r.NoHeader {
+				return fmt.Errorf("%w; %s", err, titleHint)
+			} else if err != nil {
 				return err
 			}
 			if !r.NoHeader {
@@ -83,6 +85,10 @@ func (r *reader) split(data []byte, atEOF bool) (int, []byte, error) {
 			return 0, nil, err
 		}
 		r.setDelimiter(delimiter)
+		// A header such as "id, name" shows that the spaces are only for the eye.
+		if n := bytes.Count(line, []byte(delimiter)); !r.NoHeader && n > 0 && n == bytes.Count(line, []byte(delimiter+" ")) {
+			r.Trim = true
+		}
 		return r.parser.split(data, atEOF)
 	}
 	return advance, line, nil
