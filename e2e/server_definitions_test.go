@@ -248,3 +248,14 @@ targets:
 	b.do(0, "schedules staging --json").shows(`"active":false`)
 	b.do(0, "schedules production --json").shows(`"active":true`)
 }
+
+func TestLatestSaysWhyItCannotTakeOver(t *testing.T) {
+	b := newBox(t)
+	b.serve()
+	b.project("w.yaml", "tasks: {t: {shell: exit 1}}")
+	b.do(1, "start p/w --wait")
+	b.project("w.yaml", "{params: {region: {required: true}}, tasks: {t: {noop: {}}}}")
+	b.do(2, "retry 1 --latest").shows(`start a new run: parameter "region" is required`)
+	b.do(0, "workflows offline p/w")
+	b.do(1, "retry 1 --latest").shows("leave out --latest")
+}

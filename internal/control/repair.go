@@ -121,6 +121,8 @@ func (c *Control) repeat(ctx context.Context, actor Actor, id int64, latest bool
 	}
 	if !latest || w.Released == record.Version {
 		return c.changeRun(ctx, actor, id, apply)
+	} else if w.Released == 0 {
+		return Run{}, fail(Conflict, "workflow %q is offline; release a version, or leave out --latest", w.Name)
 	}
 
 	defer c.runLocks.lock(id, "")()
@@ -135,7 +137,9 @@ func (c *Control) repeat(ctx context.Context, actor Actor, id int64, latest bool
 		return Run{}, err
 	}
 	next, d, err := c.newRun(ctx, actor, p, w, Start{Request: run.Request{Params: released.written.Declared(record.Params), Tasks: record.Only, At: record.Time.Format(time.RFC3339)}})
-	if err != nil {
+	if err != nil && Classify(err).Code == Invalid {
+		return Run{}, fail(Invalid, "version %d cannot take over the parameters and tasks of run %d, so start a new run: %v", w.Released, id, err)
+	} else if err != nil {
 		return Run{}, err
 	}
 	next.Time, next.Date, next.Period, next.Continues = record.Time, record.Date, record.Period, id
