@@ -40,16 +40,22 @@ func TestBulkLoadExample(t *testing.T) {
 	}
 }
 
+// killedLoad leaves a run that was killed while its load ran, which then succeeded.
+func killedLoad(t *testing.T) (*box, *testserver.LTS) {
+	b, lts := ltsBox(t)
+	first := b.start("run", "load.yaml")
+	first.awaitOutput("RUNNING")
+	first.signal(syscall.SIGKILL)
+	first.wait(killed)
+
+	lts.SetState("SUCCESS")
+	return b, lts
+}
+
 func TestResumeTakesOverABulkLoad(t *testing.T) {
 	for name, edit := range map[string]string{"as it was": "", "with another task": "  after: {needs: [load], noop: {}}\n"} {
 		t.Run(name, func(t *testing.T) {
-			b, lts := ltsBox(t)
-			first := b.start("run", "load.yaml")
-			first.awaitOutput("RUNNING")
-			first.signal(syscall.SIGKILL)
-			first.wait(killed)
-
-			lts.SetState("SUCCESS")
+			b, lts := killedLoad(t)
 			b.write("load.yaml", retriedLoad+edit)
 			b.run(0, "run", "load.yaml", "--resume").shows("Took over job proc-91-1")
 			b.wantLoads(lts, 1)
@@ -60,13 +66,7 @@ func TestResumeTakesOverABulkLoad(t *testing.T) {
 func TestAbandonedBulkLoadIsNamed(t *testing.T) {
 	for _, line := range []string{"run load.yaml", "run load.yaml --resume"} {
 		t.Run(line, func(t *testing.T) {
-			b, lts := ltsBox(t)
-			first := b.start("run", "load.yaml")
-			first.awaitOutput("RUNNING")
-			first.signal(syscall.SIGKILL)
-			first.wait(killed)
-
-			lts.SetState("SUCCESS")
+			b, _ := killedLoad(t)
 			b.write("load.yaml", strings.Replace(retriedLoad, "table: t", "table: other", 1))
 			b.do(0, line).shows("^warning: task load of run 1 submitted work that may still be running.*proc-91-1")
 		})

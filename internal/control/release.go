@@ -167,7 +167,7 @@ func (r *revision) checkWaits(ctx context.Context, w store.Workflow, d *definiti
 		var err error
 		if ref.Project == r.project.Name {
 			other, err = r.find(ctx, ref.Workflow)
-		} else if _, other, err = r.Control.workflow(ctx, r.actor, view, ref); err != nil && Classify(err).Code == NotFound {
+		} else if _, other, err = r.workflow(ctx, r.actor, view, ref); err != nil && Classify(err).Code == NotFound {
 			err = nil
 		}
 		if err != nil {

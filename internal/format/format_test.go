@@ -95,7 +95,7 @@ func TestZipHeaders(t *testing.T) {
 		"link":            func(h *zip.FileHeader) { h.SetMode(fs.ModeSymlink) },
 		"encrypted":       func(h *zip.FileHeader) { h.Flags |= 1 },
 		"unpacks to over": func(h *zip.FileHeader) { h.UncompressedSize64 = 1 << 33 },
-		"as its header":   func(h *zip.FileHeader) { h.UncompressedSize64, h.UncompressedSize = 1, 1 },
+		"as its header":   func(h *zip.FileHeader) { h.UncompressedSize = 1 }, //nolint:staticcheck // the field that a small entry is written with
 		"header says":     func(h *zip.FileHeader) { h.CRC32++ },
 	} {
 		if _, err := zipped(alter, "a|text"); err == nil || !strings.Contains(err.Error(), want) {
