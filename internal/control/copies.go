@@ -47,7 +47,7 @@ func (r *revision) saveAs(ctx context.Context, w *store.Workflow, latest, conten
 	file := path.Join(path.Dir(content.File), w.Name+path.Ext(content.File))
 	if named, _, _ := yaml.Read(file, bytes.TrimPrefix(text, byteOrderMark), r.config.Types); named != nil && named.Name != w.Name {
 		name, _ := json.Marshal(w.Name)
-		if text, err = r.editedSource(*w, content, []Edit{{[]string{"name"}, name}}); err != nil {
+		if text, err = r.editedSource(*w, content, []Edit{{Path: []string{"name"}, Value: name}}); err != nil {
 			return err
 		}
 		file = cmp.Or(latest.File, file)

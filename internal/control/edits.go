@@ -24,10 +24,11 @@ type Save struct {
 	Note
 }
 
-// An Edit sets or deletes one key.
+// An Edit sets, renames or deletes one key.
 type Edit struct {
-	Path  []string        `json:"path" minItems:"1" doc:"The keys that lead to it, such as tasks, load, retry."`
-	Value json.RawMessage `json:"value,omitempty" doc:"Left out to delete the key."`
+	Path   []string        `json:"path" minItems:"1" doc:"The keys that lead to it, such as tasks, load, retry."`
+	Value  json.RawMessage `json:"value,omitempty" doc:"Left out to delete the key."`
+	Rename string          `json:"rename,omitempty" doc:"In place of value: a new name for the key."`
 }
 
 // SaveWorkflow adds a version, unless nothing has changed, and creates the

@@ -15,6 +15,8 @@ import (
 type Change struct {
 	Path  []string
 	Value json.RawMessage
+	// Rename gives the key a new name instead.
+	Rename string
 }
 
 // Edit makes the changes in order, all or none, and leaves every line that they
@@ -82,6 +84,11 @@ func open(text []byte) (*document, error) {
 func (doc *document) apply(change Change) (*document, error) {
 	if len(change.Path) == 0 {
 		return nil, errors.New("the path is empty; name a key")
+	}
+	if change.Rename != "" && change.Value != nil {
+		return nil, errors.New("it has both a value and a new name; make those two changes")
+	} else if change.Rename != "" {
+		return doc.rename(change.Path, change.Rename)
 	}
 	value, err := fromJSON(change.Value)
 	if err != nil {
