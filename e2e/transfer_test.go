@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sealane-dev/sealane/internal/testserver"
@@ -129,6 +130,47 @@ func TestTransferSplitsExactlyOrRefuses(t *testing.T) {
 	})
 }
 
+func TestTransferConvertsInItsOwnZone(t *testing.T) {
+	b := newBox(t)
+	my := b.tableStore("mysql").exec("CREATE TABLE t (wall DATETIME(6), instant TIMESTAMP(6) NULL)")
+	const keys = "timezone: America/New_York, from: a.csv, to: {source: mysql, table: t}"
+	b.write("a.csv", "wall,instant\n2027-07-01T00:00:00.000001Z,2027-07-01 00:00:00.000001\n2027-01-01 08:00+08,2027-01-01\n")
+	b.transfer(0, keys)
+	my.want("SELECT * FROM t", "2027-06-30 20:00:00.000001|2027-07-01 04:00:00.000001 2026-12-31 19:00:00.000000|2027-01-01 05:00:00.000000")
+	b.write("a.csv", "instant\n2027-11-07 01:30\n")
+	b.transfer(1, keys).shows(`line 2: column "instant": .* comes 2 times in America/New_York`)
+}
+
+func TestTransferStopsItsQuery(t *testing.T) {
+	for kind, queries := range map[string][2]string{
+		"mysql":    {"SELECT SLEEP(600) n", "SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'SELECT SLEEP%'"},
+		"postgres": {"SELECT pg_sleep(600)::text n", "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			b := newBox(t)
+			s := b.tableStore(kind)
+			b.write("w.yaml", fmt.Sprintf("tasks: {copy: {transfer: {from: {source: %s, query: %q}, to: a.csv}}}", kind, queries[0]))
+			p := b.start("run", "w.yaml", "--json")
+			b.await("the query", func() bool { return s.rows(queries[1]) == "1" })
+			p.signal(syscall.SIGINT)
+			p.wait(1).reports("cancelled: copy=cancelled/1")
+			s.want(queries[1], "0")
+		})
+	}
+}
+
+func TestTransferUploadsInParts(t *testing.T) {
+	slow(t)
+	b := newBox(t)
+	at, text := b.ends(nil, "s3-csv"), "id,note\n"+strings.Repeat("1,"+strings.Repeat("x", 997)+"\n", 20_000)
+	b.write("a.csv", text)
+	b.transfer(0, "from: a.csv, to: {"+at("s3-csv", "large")+"}")
+	b.transfer(0, "to: b.csv, from: {"+at("s3-csv", "large")+"}")
+	if b.read("b.csv") != text {
+		t.Error("the file came back changed")
+	}
+}
+
 func TestTransferToMySQLWithLess(t *testing.T) {
 	b := newBox(t)
 	s := b.tableStore("mysql").exec(`CREATE TABLE plain (id INT, bits BIT(9), size ENUM('s', 'm')) ENGINE=MyISAM; CREATE TABLE t (id INT PRIMARY KEY)`)
@@ -201,4 +243,13 @@ func TestTransferExample(t *testing.T) {
 	b.wantFile("2027-01-31.jsonl", `{"id":1001,"customer":"Müller; Söhne","total":1234.5,"day":"2027-01-31"}
 {"id":1002,"customer":"Ann Smith","total":17.25,"day":"2027-01-31"}
 `)
+}
+
+func TestTransferFromSpark(t *testing.T) {
+	slow(t)
+	b := newBox(t)
+	b.env = append(b.env, fmt.Sprintf("SEALANE_SOURCE_LAKE=hive://127.0.0.1:%d", testserver.SparkThrift(t)))
+	b.transfer(0, `to: a.jsonl, timezone: Asia/Shanghai, from: {source: lake, args: {who: "it's"}, query: "SELECT 9223372036854775807 big, 1.0000000001BD amount,
+    timestamp '2027-01-31 00:00:00.000001Z' moment, date '2027-01-31' day, X'00ff' data, :who who, '' empty, CAST(NULL AS INT) none"}`)
+	b.wantFile("a.jsonl", `{"big":9223372036854775807,"amount":1.0000000001,"moment":"2027-01-31 08:00:00.000001","day":"2027-01-31","data":"\\x00ff","who":"it's","empty":"","none":null}`+"\n")
 }

@@ -18,14 +18,15 @@ var sharedS3 = sync.OnceValues(func() (*Server, error) {
 	serve := `env AWS_ACCESS_KEY_ID=tester AWS_SECRET_ACCESS_KEY=s3-test-secret "$BIN/weed" server -dir=. -s3 -s3.port=$PORT -s3.port.iceberg=0` +
 		` -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.raftHashicorp -master.electionTimeout=200ms -master.heartbeatInterval=100ms` +
 		` -master.volumeSizeLimitMB=256 -volume.max=100 -volume.minFreeSpace=0 -filer.localSocket=filer.socket -s3.localSocket=s3.socket`
-	for _, flag := range strings.Fields("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc") {
+	options := []string{serve}
+	for flag := range strings.FieldsSeq("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc") {
 		port, err := freePort()
 		if err != nil {
 			return nil, err
 		}
-		serve += fmt.Sprintf(" -%s=%d", flag, port)
+		options = append(options, fmt.Sprintf("-%s=%d", flag, port))
 	}
-	return start(recipe{program: "weed", usualFolders: "/opt/seaweedfs/bin", create: "true", serve: serve, stopSignal: "KILL", ping: fillBucket})
+	return start(recipe{program: "weed", usualFolders: "/opt/seaweedfs/bin", create: "true", serve: strings.Join(options, " "), stopSignal: "KILL", ping: fillBucket})
 })
 
 // S3 returns the URL of a new folder in a bucket of SeaweedFS.

@@ -53,7 +53,7 @@ func columnOf(name, declared string) rows.Column {
 		is   rows.Type
 	}{
 		{"INT", rows.Int}, {"CHAR", rows.Text}, {"CLOB", rows.Text}, {"TEXT", rows.Text}, {"BLOB", rows.Binary},
-		{"REAL", rows.Float}, {"FLOA", rows.Float}, {"DOUB", rows.Float}, {"DEC", rows.Decimal}, {"NUM", rows.Decimal}, {"BOOL", rows.Bool},
+		{"REAL", rows.Float}, {"FLOA", rows.Float}, {"DOUBLE", rows.Float}, {"DEC", rows.Decimal}, {"NUM", rows.Decimal}, {"BOOL", rows.Bool},
 	} {
 		if strings.Contains(strings.ToUpper(declared), rule.word) {
 			if c.Type = rule.is; c.Type == rows.Float {
