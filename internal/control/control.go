@@ -15,6 +15,8 @@ import (
 	"fmt"
 	"hash/maphash"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -86,14 +88,20 @@ func Open(ctx context.Context, config Config) (*Control, error) {
 	if err != nil {
 		return nil, err
 	}
+	slices.Reverse(live) // so that they line up for slots as they did before
 	states := make([]*run.State, len(live))
+	var restoring errgroup.Group
+	restoring.SetLimit(runtime.GOMAXPROCS(0))
 	for i, record := range live {
-		if states[i], err = c.restore(ctx, record); err != nil {
-			return nil, fmt.Errorf("restore run %d: %w", record.ID, err)
-		}
+		restoring.Go(func() (err error) {
+			if states[i], err = c.restore(ctx, record); err != nil {
+				return fmt.Errorf("restore run %d: %w", record.ID, err)
+			}
+			return nil
+		})
 	}
 	pools, err := c.store.Pools(ctx)
-	if err != nil {
+	if err = cmp.Or(restoring.Wait(), err); err != nil {
 		return nil, err
 	}
 	c.holder, c.scheduler, c.notices, c.faults = newHolder(c), newScheduler(c), newMailbox[struct{}](), newMailbox[error]()

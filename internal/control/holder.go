@@ -141,16 +141,13 @@ func (h *holder) redefined(workflows map[int64]bool) {
 }
 
 func (h *holder) judgeDue(ctx context.Context) error {
-	ss, refs := h.newSubjects(), map[int64]Ref{}
+	// What changes while this goes on is in the mail, so nothing need be read twice.
+	ss := h.newSubjects()
+	ss.spans = map[span][]need{}
 	for _, w := range slices.SortedFunc(maps.Keys(h.due), func(a, b *wait) int { return a.ID.Compare(b.ID) }) {
-		own, known := refs[w.Run.Workflow]
-		if !known {
-			project, workflow, err := h.owners(ctx, store.Run{Run: run.Run{Spec: w.Run}})
-			if err != nil {
-				return err
-			}
-			own = Ref{project.Name, workflow.Name}
-			refs[w.Run.Workflow] = own
+		own, err := ss.ownerOf(ctx, w)
+		if err != nil {
+			return err
 		}
 		v, err := ss.judge(ctx, own, w.Graph, w.Run.Date, w.Wait)
 		if err != nil {
@@ -168,6 +165,15 @@ func (h *holder) judgeDue(ctx context.Context) error {
 		h.engine.Note(w.ID, v.String())
 	}
 	return nil
+}
+
+// ownerOf returns as much of a wait's own workflow's name as judging it takes.
+func (ss subjects) ownerOf(ctx context.Context, w *wait) (Ref, error) {
+	if w.Previous {
+		return ss.refOf(ctx, w.Run.Workflow)
+	}
+	project, err := ss.projectName(ctx, w.Run.Project)
+	return Ref{Project: project}, err
 }
 
 func (h *holder) watch(w *wait, date store.Date) {

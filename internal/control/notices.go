@@ -43,9 +43,10 @@ const noticesAtOnce = 500
 // A reaction is all that some notices lead to. It is committed with their removal.
 type reaction struct {
 	subjects
-	runs    []*run.State
-	writes  []store.Write
-	started map[store.Date]bool
+	runs      []*run.State
+	writes    []store.Write
+	started   map[store.Date]bool
+	followers map[int64][]store.User
 }
 
 // react acts on notices until there are none.
@@ -71,10 +72,10 @@ func (c *Control) reactTo(ctx context.Context, notices []store.Notice) error {
 	}
 	c.dating.Lock()
 	defer c.dating.Unlock()
-	r := reaction{subjects: c.newSubjects(), writes: alerts, started: map[store.Date]bool{}}
+	r := reaction{subjects: c.newSubjects(), writes: alerts, started: map[store.Date]bool{}, followers: map[int64][]store.User{}}
 	for _, n := range notices {
 		if n.Kind == store.RunSucceeded {
-			if err := r.startDependents(ctx, n.Run); err != nil {
+			if err := r.startDependents(ctx, n); err != nil {
 				return err
 			}
 		}
@@ -83,18 +84,13 @@ func (c *Control) reactTo(ctx context.Context, notices []store.Notice) error {
 }
 
 // startDependents starts the workflows that come after a run that succeeded.
-func (r *reaction) startDependents(ctx context.Context, id int64) error {
-	record, err := r.store.Run(ctx, id)
-	if err != nil || record.Period == "" {
-		return err
-	}
-	p, w, err := r.owners(ctx, record)
-	if err != nil {
-		return err
-	}
-	users, err := r.workflowUsers(ctx, Ref{p.Name, w.Name})
-	users = slices.DeleteFunc(users, func(u store.User) bool { return u.Task != "" })
+func (r *reaction) startDependents(ctx context.Context, n store.Notice) error {
+	users, err := r.followersOf(ctx, n.Workflow)
 	if err != nil || len(users) == 0 {
+		return err
+	}
+	record, err := r.store.Run(ctx, n.Run)
+	if err != nil || record.Period == "" {
 		return err
 	}
 	d, err := r.definitionOf(ctx, record)
@@ -104,7 +100,7 @@ func (r *reaction) startDependents(ctx context.Context, id int64) error {
 	from := record.Date.In(d.graph.Zone)
 	for _, user := range users {
 		s, err := r.find(ctx, Ref{user.Project, user.Workflow})
-		if err != nil && refusal(err) == nil { // only one that is offline can be faulty
+		if err != nil && refusal(err) == nil {
 			return err
 		}
 		if s == nil || s.checkStartable() != nil || len(s.written.After) == 0 {
@@ -117,6 +113,20 @@ func (r *reaction) startDependents(ctx context.Context, id int64) error {
 		}
 	}
 	return nil
+}
+
+// followersOf lists the workflows that name one under after.
+func (r *reaction) followersOf(ctx context.Context, id int64) ([]store.User, error) {
+	if users, known := r.followers[id]; known {
+		return users, nil
+	}
+	ref, err := r.refOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	users, err := r.store.Followers(ctx, ref.Workflow, ref.String())
+	r.followers[id] = slices.DeleteFunc(users, func(u store.User) bool { return resolve(u.Project, u.Target) != ref })
+	return r.followers[id], err
 }
 
 // startIfReady starts a date only once. After a rerun upstream it is stale, and

@@ -87,8 +87,19 @@ func (ss subjects) judge(ctx context.Context, own Ref, g *workflow.Graph, date t
 	return v, err
 }
 
+// A span is a stretch of one workflow's dates. Its times are text, which unlike
+// a [time.Time] compares by the zone's offset rather than its address.
+type span struct {
+	Ref
+	task, from, to string
+}
+
 // needs says how each business date of a workflow within a span stands.
 func (ss subjects) needs(ctx context.Context, ref Ref, name string, from, to time.Time) ([]need, error) {
+	key := span{ref, name, from.Format(time.RFC3339), to.Format(time.RFC3339)}
+	if needs, known := ss.spans[key]; known {
+		return needs, nil
+	}
 	s, err := ss.find(ctx, ref)
 	if s == nil {
 		return absent(ref, err)
@@ -103,6 +114,9 @@ func (ss subjects) needs(ctx context.Context, ref Ref, name string, from, to tim
 			n.fault, err = ss.fault(ctx, s, n)
 		}
 		needs[i] = n
+	}
+	if ss.spans != nil && err == nil {
+		ss.spans[key] = needs
 	}
 	return needs, err
 }

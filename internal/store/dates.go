@@ -46,6 +46,19 @@ func (s *Store) RunBefore(ctx context.Context, date Date) (Run, error) {
 	return runs.one(ctx, s, `WHERE workflow = ? AND period < ? AND period <> '' ORDER BY period DESC LIMIT 1`, date.Workflow, date.Period)
 }
 
+// Followers lists the workflows whose released versions start after one that
+// they spell in either of two ways.
+func (s *Store) Followers(ctx context.Context, name, fullName string) ([]User, error) {
+	return all(ctx, s, func(scan Scan) (u User, err error) {
+		err = scan(&u.Project, &u.Workflow, &u.Target)
+		return u, err
+	}, `SELECT p.name, w.name, e.target FROM edges e
+		JOIN versions v ON v.graph = e.graph
+		JOIN workflows w ON w.id = v.workflow AND v.number = w.released
+		JOIN projects p ON p.id = w.project
+		WHERE e.target IN (?, ?) AND e.kind = ? AND e.kind <> 'needs' AND e.task = '' ORDER BY w.id`, name, fullName, string(workflow.WaitsFor))
+}
+
 // Task returns the record of one task of a run.
 func (s *Store) Task(ctx context.Context, id int64, name string) (run.Task, error) {
 	row, err := tasks.one(ctx, s, `WHERE run = ? AND name = ? AND shard = 0`, id, name)
