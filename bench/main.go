@@ -19,9 +19,12 @@ import (
 )
 
 var suites = map[string]func(*bench) error{
-	"run":    runSuite,
-	"server": serverSuite,
-	"sql":    sqlSuite,
+	"console":  consoleSuite,
+	"run":      runSuite,
+	"schedule": scheduleSuite,
+	"server":   serverSuite,
+	"sql":      sqlSuite,
+	"transfer": transferSuite,
 }
 
 // A bench is what every suite is given.

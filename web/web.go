@@ -20,8 +20,9 @@ import (
 var dist embed.FS
 
 // policy lets in nothing from outside. The nonce is for the style sheets that
-// the components and the code editor make.
-const policy = "default-src 'self'; style-src 'self' 'nonce-NONCE'; img-src 'self' data:; " +
+// the components and the code editor make. Chromium writes style attributes by
+// itself when one types over a selection in that editor.
+const policy = "default-src 'self'; style-src 'self' 'nonce-NONCE'; style-src-attr 'unsafe-inline'; img-src 'self' data:; " +
 	"object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 // Handler answers every path outside /assets/ with the page, whose router

@@ -1,6 +1,9 @@
 package api_test
 
-import "testing"
+import (
+	"regexp"
+	"testing"
+)
 
 func TestDrafts(t *testing.T) {
 	handler, token := newServer(t)
@@ -15,14 +18,14 @@ func TestDrafts(t *testing.T) {
 		{request: draft, body: `{"name":"w","source":"tasks: {a: {shell: x}}\nlayout: {a: [1]}"}`, status: 200, has: "not two numbers"},
 		{
 			request: draft, body: `{"name":"w","source":"tasks:\n  a: # why\n    shell: x\n  b: {}\n","edits":[{"path":["tasks","a"],"rename":"c: d"}]}`,
-			status: 200, has: `tasks:\n  \"c: d\": # why\n    shell: x\n  b: {}\n`,
+			status: 200, has: regexp.QuoteMeta(`tasks:\n  \"c: d\": # why\n    shell: x\n  b: {}\n`),
 		},
 		{request: draft, body: `{"name":"w","source":"tasks: {a: {}, b: {}}","edits":[{"path":["tasks","a"],"rename":"b"}]}`, status: 400, has: "already"},
 		{request: "GET /projects/p/workflows", status: 200, lacks: `"name"`},
 
 		{request: "PUT /projects/p/workflows/w", body: `{"base":0,"source":"tasks: {Load_all: {shell: x}, loadsall: {shell: x}}"}`, status: 200},
 		{request: "PUT /projects/p/workflows/w", body: `{"base":1,"edits":[{"path":["layout","loadsall"],"value":[1,2]}]}`, status: 200},
-		{request: "GET /projects/p/workflows/w/diff", status: 200, has: `"differences":[]`},
+		{request: "GET /projects/p/workflows/w/diff", status: 200, has: `"differences":\[]`},
 		{request: "GET /search?text=load_", status: 200, has: `"task":"Load_all"`, lacks: "loadsall"},
 	} {
 		r.check(t, handler, token)

@@ -39,8 +39,12 @@ test("gestures make small changes to the text, and the text moves the canvas", a
   await expect(node(page, "clean_2")).toBeVisible();
   await button(page, "Redo").click();
   await expect(node(page, "clean_2")).toBeHidden();
+  await node(page, "extract").click();
+  await page.getByLabel("Task name").fill("fetch");
   await save(page, 2);
-  expect((await server.workflow("sales", "nightly")).source).toBe(`${source}    needs: [extract]\n`);
+  expect((await server.workflow("sales", "nightly")).source).toBe(
+    `${source.replace("extract:", "fetch:")}    needs: [fetch]\n`,
+  );
 
   await page.getByText("YAML").click();
   await page.getByRole("textbox", { name: "YAML" }).fill(`${source}  report: {needs: [laod], noop: {}}\n`);
@@ -114,4 +118,27 @@ test("a workflow of 4,000 tasks can be edited, and its run read", async ({ page,
   await link(page, "Job list").click();
   await page.getByLabel("Filter").fill("t399");
   await expect(page.getByRole("row", { name: "t3999" })).toContainText("Succeeded");
+});
+
+test("every task type has a form, and a form writes short YAML", async ({ page, server }) => {
+  await page.goto(address);
+  await button(page, "sql").click();
+  await page.getByLabel("Source", { exact: true }).fill("warehouse");
+  await page.getByRole("textbox", { name: "Query" }).fill("select 1");
+  await button(page, "More settings").click();
+  await page.getByRole("menuitem", { name: "Retry" }).click();
+  await page.getByLabel("Times").pressSequentially("12");
+  await button(page, "Add: Needs").click();
+  await page.getByLabel("Needs 1", { exact: true }).pressSequentially("load");
+  await save(page, 2);
+  expect((await server.workflow("sales", "nightly")).source?.slice(source.length).trim()).toBe(
+    "sql:\n    sql:\n      source: warehouse\n      query: select 1\n    retry: 12\n    needs: [load]",
+  );
+
+  for (const { name } of (await server.api.GET("/api/form")).data?.types ?? []) {
+    await button(page.getByRole("region", { name: "Task types" }), name).click();
+    await expect(page.getByRole("complementary").getByRole("heading")).toHaveText(name);
+  }
+  await button(page, "Discard changes").click();
+  await expect(page.locator(".react-flow__node")).toHaveCount(4);
 });

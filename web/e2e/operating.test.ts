@@ -1,6 +1,7 @@
 import { expect } from "@playwright/test";
 import { button, dialog, expectAccessible, link, test } from "./fixtures";
 import { seed, views } from "./seed";
+import { standIn } from "./server";
 
 test("every view is accessible, in the light and in the dark", async ({ page, server }) => {
   test.slow();
@@ -17,7 +18,7 @@ test("schedule a workflow, backfill it, and approve a run", async ({ page, serve
   await server.apply("ops", {
     "daily.yaml":
       "timezone: Europe/Berlin\nparams: {region: {default: eu, choices: [eu, us]}}\ntasks: {say: {shell: echo $region}}\n",
-    "gate.yaml": "tasks: {sign: {approval: Ship it?}}\n",
+    "gate.yaml": "deadline: '07:00'\ntasks: {sign: {approval: Ship it?}}\n",
   });
   await page.goto("/projects/ops/workflows/daily/schedules");
   await button(page, "Add schedule").click();
@@ -43,7 +44,7 @@ test("schedule a workflow, backfill it, and approve a run", async ({ page, serve
   await expect(dialog(page)).toContainText("To run: 3.");
   await expectAccessible(page);
   await button(page, "Start the backfill").click();
-  await expect(page.locator("header")).toContainText("3 / 3");
+  await expect(page.locator(".page-head")).toContainText("3 / 3");
 
   await page.goto("/projects/ops/dates?to=2026-03-05");
   await page.getByLabel("daily · 2026-03-02 · Succeeded").click();
@@ -54,10 +55,14 @@ test("schedule a workflow, backfill it, and approve a run", async ({ page, serve
   await page.goto("/runs/1?task=say");
   await expect(page.getByRole("log")).toHaveText("us");
 
-  await page.goto(`/runs/${await server.start("ops", "gate")}?task=sign`);
+  const gate = await server.start("ops", "gate", { date: "2026-03-01" });
+  await link(page, "Home").click();
+  await expect(page.getByText("Nothing failed, but some runs are late.")).toBeVisible();
+  await expect(page.getByText("Ship it?")).toBeVisible();
+  await link(page, `#${gate} sign`).click();
   await button(page, "Approve").click();
   await button(dialog(page), "Approve").click();
-  await expect(page.locator("header")).toContainText("Succeeded");
+  await expect(page.locator(".page-head")).toContainText("Succeeded");
 });
 
 test("change a project's file and calendar, in Chinese", async ({ page, server }) => {
@@ -72,11 +77,45 @@ test("change a project's file and calendar, in Chinese", async ({ page, server }
 
   await link(page, "设置与日历").click();
   await button(page, "添加: 日历").click();
-  await button(page, "添加: 节假日").or(button(page, "添加: 周末")).click();
+  await button(page, "添加: 周末").click();
   await page.getByLabel("时区").fill("Asia/Tokyo");
   await button(page, "保存").click();
   await expect(page.getByText("已保存")).toBeVisible();
+  const { data } = await server.api.GET("/api/projects/{project}", { params: { path: { project: "ops" } } });
+  expect(data?.settings).toMatchObject({ timezone: "Asia/Tokyo", calendars: { name: { weekend: ["mon"] } } });
 
   await page.goto(`/runs/${await server.start("ops", "job")}?task=say`);
   await expect(page.getByRole("log")).toHaveText("新的");
+});
+
+test("test a source and a channel, release an earlier version, and retry with it", async ({ page, server }) => {
+  const service = await standIn((_, response) => response.end("{}"));
+  await page.goto("/sources");
+  await button(page, "Add source").click();
+  await dialog(page).getByLabel(/^Name/).fill("service");
+  await dialog(page).getByLabel("Kind").selectOption("http");
+  await dialog(page).getByLabel("Address").fill(service);
+  await button(page, "Test the connection").click();
+  await expect(dialog(page).locator("[data-tone=good]")).toBeVisible();
+
+  await page.goto("/channels");
+  await button(page, "Add channel").click();
+  await dialog(page).getByLabel(/^Name/).fill("hook");
+  await dialog(page).getByLabel("URL").fill(`http://${service}/hook`);
+  await button(page, "Send a test message").click();
+  await expect(dialog(page).locator("[data-tone=good]")).toBeVisible();
+
+  for (const script of ["exit 0", "exit 3"])
+    await server.apply("ops", { "job.yaml": `tasks: {work: {shell: ${script}}}\n` });
+  const run = await server.ended(await server.start("ops", "job"));
+  await page.goto("/projects/ops/workflows/job/versions?version=1");
+  await button(page, "Restore as the latest").click();
+  await button(page, "Release v3").click();
+  await expect(page.getByText("Released v3")).toBeVisible();
+  await page.goto(`/runs/${run}`);
+  await expect(page.getByRole("alert")).toContainText("exit status 3");
+  await button(page, "Retry").click();
+  await dialog(page).getByLabel("released version 3").check();
+  await button(dialog(page), "Retry").click();
+  await expect(page.locator(".page-head")).toContainText("Succeeded");
 });

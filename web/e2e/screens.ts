@@ -27,7 +27,10 @@ for (const [language, words] of [
         for (const colorScheme of ["light", "dark"] as const) {
           await page.emulateMedia({ colorScheme });
           await expect(page.locator("html")).toHaveAttribute("data-mantine-color-scheme", colorScheme);
-          await page.screenshot({ path: `screens/${language}-${colorScheme}-${width}/${name}.png` });
+          await page.screenshot({
+            path: `screens/${language}-${colorScheme}-${width}/${name}.png`,
+            animations: "disabled",
+          });
         }
       }
       await page.setViewportSize({ width: 1280, height: 800 });

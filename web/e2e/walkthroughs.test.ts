@@ -80,7 +80,7 @@ test.describe("on a new server", () => {
     await expect(page.getByRole("log")).toContainText("load proc-7 is still running");
     state = "SUCCESS";
     await expect(page.getByRole("log")).toContainText("load proc-7 is done");
-    await expect(page.locator("header")).toContainText("Succeeded");
+    await expect(page.locator(".page-head")).toContainText("Succeeded");
     await expectAccessible(page);
     expect(loads.map((load) => load.get("readerConfig"))).toEqual(['{"table":"orders"}']);
   });
@@ -112,7 +112,7 @@ test.describe("with a zip that is wrong at first", () => {
 
     await button(page.getByRole("row", { name: "end" }), "Run").click();
     await button(dialog(page), "Run").click();
-    await expect(page.locator("header")).toContainText("Succeeded");
+    await expect(page.locator(".page-head")).toContainText("Succeeded");
 
     await link(page, "Runs").click();
     await expect(page.getByText("No runs here")).toBeVisible();

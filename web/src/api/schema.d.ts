@@ -1816,6 +1816,8 @@ export interface components {
         Edit: {
             /** @description The keys that lead to it, such as tasks, load, retry. */
             path: string[] | null;
+            /** @description In place of value: a new name for the key. */
+            rename?: string;
             /** @description Left out to delete the key. */
             value?: unknown;
         };
@@ -2335,7 +2337,7 @@ export interface components {
             at?: string;
             /** @description The business date, in place of at. */
             date?: string;
-            /** @description Starting the workflow again with the same key returns the first run, so a request is safe to repeat. */
+            /** @description Repeating a start with its key returns the first run. A different start with that key is a conflict. */
             key?: string;
             /** @description Values for the workflow's parameters. */
             params?: {

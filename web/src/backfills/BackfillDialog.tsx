@@ -1,10 +1,10 @@
-import { Button, Checkbox, NativeSelect, TextInput } from "@mantine/core";
+import { Checkbox, NativeSelect, TextInput } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { answer, api, newKey } from "~/api/client";
-import { act, useGet } from "~/api/queries";
+import { useGet } from "~/api/queries";
 import type { Ref, Schemas } from "~/api/types";
 import { Loaded } from "~/ui/Feedback";
 import { type Closable, FormDialog } from "~/ui/FormDialog";
@@ -23,6 +23,7 @@ export function BackfillDialog({ path, initial, onClose }: Closable & { path: Re
   const zone = useWorkflowZone(path, definition);
   const [request, setRequest] = useState<Request>({ from: "", to: "", ...initial });
   const set = (change: Partial<Request>) => setRequest({ ...request, ...change });
+  const [onlyMark, setOnlyMark] = useState(false);
   const [key] = useState(newKey);
   const { from, to } = request;
   const hasRange = Boolean(from && to);
@@ -36,19 +37,12 @@ export function BackfillDialog({ path, initial, onClose }: Closable & { path: Re
   return (
     <FormDialog
       title={t("backfill.of", { name: path.workflow })}
-      action={t("backfill.start")}
+      action={onlyMark ? t("run.mark") : t("backfill.start")}
       size={980}
-      disabled={!hasRange || plan.data?.progress.pending === 0}
+      disabled={!hasRange || (!onlyMark && plan.data?.progress.pending === 0)}
       onClose={onClose}
-      extra={
-        <Button
-          disabled={!hasRange}
-          onClick={() => act(api.POST(`${route}/dates/mark`, { params: { path }, body: { from, to } }).then(onClose))}
-        >
-          {t("backfill.mark")}
-        </Button>
-      }
       onSubmit={async (value) => {
+        if (onlyMark) return api.POST(`${route}/dates/mark`, { params: { path }, body: { from, to } });
         const body = { ...request, key, params: readParams(definition?.params, value) };
         const { id } = await answer(api.POST(`${route}/backfills`, { params: { path }, body }));
         await navigate({ to: "/backfills/$backfill", params: { backfill: id } });
@@ -75,34 +69,43 @@ export function BackfillDialog({ path, initial, onClose }: Closable & { path: Re
           </div>
           <p className="muted">{t("backfill.zone", { zone })}</p>
           <Checkbox
-            label={t("backfill.rerun")}
-            checked={request.rerun ?? false}
-            onChange={(event) => set({ rerun: event.target.checked })}
+            label={t("backfill.mark")}
+            checked={onlyMark}
+            onChange={(event) => setOnlyMark(event.target.checked)}
           />
-          <Checkbox
-            label={t("backfill.downstream")}
-            checked={request.downstream ?? false}
-            onChange={(event) => set({ downstream: event.target.checked })}
-          />
-          <div className="pair">
-            <NativeSelect
-              label={t("backfill.fromTask")}
-              data={[{ value: "", label: t("start.all") }, ...(definition?.tasks?.map(({ name }) => name) ?? [])]}
-              value={request.from_task ?? ""}
-              onChange={(event) => set({ from_task: event.target.value || undefined })}
-            />
-            <TextInput
-              type="number"
-              min={1}
-              label={t("backfill.parallel")}
-              placeholder={t("form.default")}
-              onChange={(event) => set({ parallel: Number(event.target.value) || undefined })}
-            />
-          </div>
-          <ParamInputs params={definition?.params} />
+          {!onlyMark && (
+            <>
+              <Checkbox
+                label={t("backfill.rerun")}
+                checked={request.rerun ?? false}
+                onChange={(event) => set({ rerun: event.target.checked })}
+              />
+              <Checkbox
+                label={t("backfill.downstream")}
+                checked={request.downstream ?? false}
+                onChange={(event) => set({ downstream: event.target.checked })}
+              />
+              <div className="pair">
+                <NativeSelect
+                  label={t("backfill.fromTask")}
+                  data={[{ value: "", label: t("start.all") }, ...(definition?.tasks?.map(({ name }) => name) ?? [])]}
+                  value={request.from_task ?? ""}
+                  onChange={(event) => set({ from_task: event.target.value || undefined })}
+                />
+                <TextInput
+                  type="number"
+                  min={1}
+                  label={t("backfill.parallel")}
+                  placeholder={t("form.default")}
+                  onChange={(event) => set({ parallel: Number(event.target.value) || undefined })}
+                />
+              </div>
+              <ParamInputs params={definition?.params} />
+            </>
+          )}
         </div>
         <div className="column grow" style={{ height: 380 }}>
-          {hasRange ? (
+          {hasRange && !onlyMark ? (
             <Loaded query={plan}>
               {({ items, progress }) => (
                 <>
@@ -113,7 +116,7 @@ export function BackfillDialog({ path, initial, onClose }: Closable & { path: Re
             </Loaded>
           ) : (
             <p className="card grow empty muted" style={{ margin: 0, justifyContent: "center" }}>
-              {t("backfill.choose")}
+              {onlyMark ? t("backfill.nothingRuns") : t("backfill.choose")}
             </p>
           )}
         </div>

@@ -37,7 +37,7 @@ export function BackfillsPage() {
               { title: t("common.state"), width: 100, cell: ({ state }) => <StateBadge state={state} /> },
               { title: t("backfill.progress"), width: 170, cell: ({ progress }) => <Progress progress={progress} /> },
               { title: t("runs.cause"), width: 80, cell: ({ actor }) => actor },
-              { title: t("run.submitted"), width: 145, cell: ({ submitted }) => <Time value={submitted} /> },
+              { title: t("run.submitted"), width: 148, cell: ({ submitted }) => <Time value={submitted} /> },
             ]}
           />
         )}

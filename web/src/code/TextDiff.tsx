@@ -12,7 +12,6 @@ export function TextDiff({ before, after }: { before: string; after: string }) {
         <div key={newStart}>
           <p className="muted">@@ {newStart}</p>
           {lines.map((line, i) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: a line has nothing else to go by
             <p key={i} data-tone={tones[line.charAt(0)]}>
               {line}
             </p>

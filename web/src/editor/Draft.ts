@@ -1,7 +1,7 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { answer, api, hasCode } from "~/api/client";
 import type { Edit, Problem, Ref } from "~/api/types";
-import { type Entries, setIn } from "~/forms/values";
+import { asEntries, type Entries, renameKey, setIn } from "~/forms/values";
 
 export interface Saved {
   version: number;
@@ -122,7 +122,9 @@ export class Draft {
         const body = {
           name: this.path.workflow,
           source,
-          edits: sent.filter((edit, i) => String(edit.path) !== String(sent[i + 1]?.path)),
+          edits: sent.filter(
+            (edit, i) => edit.rename || sent[i + 1]?.rename || String(edit.path) !== String(sent[i + 1]?.path),
+          ),
         };
         const checked = await answer(api.POST("/api/projects/{project}/draft", { params: { path: this.path }, body }));
         if (!isCurrent()) continue;
@@ -165,11 +167,12 @@ export class Draft {
   }
 
   private set(change: Partial<DraftState>) {
+    const wasDirty = isDirty(this.state); // or else what is kept is another tab's
     this.state = { ...this.state, ...change };
     const { base, source, pending } = this.state;
     try {
       if (isDirty(this.state)) localStorage.setItem(this.key, JSON.stringify({ base, source, pending }));
-      else localStorage.removeItem(this.key);
+      else if (wasDirty) localStorage.removeItem(this.key);
     } catch (full) {
       this.state.error = full as Error;
     }
@@ -177,5 +180,12 @@ export class Draft {
   }
 }
 
-const withEdits = (document: Entries | undefined, edits: Edit[]) =>
-  edits.reduce((root, { path, value }) => setIn(root, path ?? [], value), document);
+function withEdit(root: Entries | undefined, { path, value, rename }: Edit) {
+  const keys = path ?? [];
+  if (!rename) return setIn(root, keys, value);
+  const above = keys.slice(0, -1);
+  const parent = above.reduce<unknown>((inner, key) => asEntries(inner)[key], root);
+  return parent ? setIn(root, above, renameKey(asEntries(parent), keys.at(-1), rename)) : root;
+}
+
+const withEdits = (document: Entries | undefined, edits: Edit[]) => edits.reduce(withEdit, document);

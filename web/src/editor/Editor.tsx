@@ -75,7 +75,7 @@ export function Editor({ path, version, source, onSaved }: Props) {
     <>
       {failure}
       {saving.notice}
-      <div className="card editor">
+      <div className="editor">
         <div className="bar row editor-bar">
           <IconButton
             icon={Undo2}

@@ -1,5 +1,6 @@
 import { Button } from "@mantine/core";
 import { FlaskConical, Trash2, X } from "lucide-react";
+import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { Fields, Input, StructInput } from "~/forms/Fields";
 import { useForm, useLabel, useWorkflowFields } from "~/forms/form";
@@ -26,7 +27,19 @@ export function Inspector({ selected, ...props }: Props) {
   const { t } = useTranslation();
   const { draft, document } = props;
   const fields = useWorkflowFields().filter(({ name }) => !setElsewhere.includes(name));
-  if (selected && Object.hasOwn(edits.tasksOf(document), selected)) return <TaskForm name={selected} {...props} />;
+  // A task keeps its form, and so the focus, while it is renamed and the address catches up.
+  const [renamed, setRenamed] = useState<{ from: string; to: string; key: string }>();
+  const exists = (name: string) => Object.hasOwn(edits.tasksOf(document), name);
+  const name = renamed && selected === renamed.from && !exists(selected) ? renamed.to : selected;
+  if (name && exists(name)) {
+    const key = name === renamed?.to ? renamed.key : name;
+    const rename = (to: string) => {
+      setRenamed({ from: name, to, key });
+      draft.edit(edits.rename(document, name, to));
+      props.onSelect(to);
+    };
+    return <TaskForm key={key} name={name} onRename={rename} {...props} />;
+  }
   return (
     <>
       <h2 className="bar row">{t("field.workflow")}</h2>
@@ -42,7 +55,14 @@ export function Inspector({ selected, ...props }: Props) {
   );
 }
 
-function TaskForm({ name, draft, document, onSelect, onTest }: Props & { name: string }) {
+function TaskForm({
+  name,
+  draft,
+  document,
+  onSelect,
+  onTest,
+  onRename,
+}: Props & { name: string; onRename: (to: string) => void }) {
   const { t } = useTranslation();
   const label = useLabel();
   const form = useForm();
@@ -83,12 +103,9 @@ function TaskForm({ name, draft, document, onSelect, onTest }: Props & { name: s
           label={t("editor.taskName")}
           name={name}
           taken={(other) => Object.hasOwn(tasks, other)}
-          onRename={(to) => {
-            draft.edit(edits.rename(document, name, to));
-            onSelect(to);
-          }}
+          onRename={onRename}
         />
-        <div key={name} className="column">
+        <div className="column">
           {action?.field.kind === "struct" && <StructInput {...action} />}
           {action && action.field.kind !== "struct" && (
             <div className="field">

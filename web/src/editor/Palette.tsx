@@ -23,7 +23,8 @@ export function Palette({ types, onAdd }: { types: Field[]; onAdd: (type: Field)
               key={type.name}
               type="button"
               className="nav-item row"
-              title={type.doc}
+              aria-label={type.name}
+              title={`${type.name}: ${type.doc}`}
               draggable
               onDragStart={(event) => event.dataTransfer.setData(format, type.name)}
               onClick={() => onAdd(type)}

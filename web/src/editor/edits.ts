@@ -69,8 +69,8 @@ export function remove(document: Entries, names: string[], edges: { source: stri
 
 export const rename = (document: Entries, from: string, to: string): Edit[] => [
   ...mapNeeds(document, (need) => (need === from ? to : need)),
-  ...addTask(to, tasksOf(document)[from], positionOf(document, from)),
-  ...drop(from),
+  { path: ["tasks", from], rename: to },
+  { path: ["layout", from], rename: to },
 ];
 
 /** A key that is new goes in before the layout, which stays last. */

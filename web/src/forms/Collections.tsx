@@ -5,7 +5,7 @@ import type { Field } from "~/api/types";
 import { IconButton } from "~/ui/controls";
 import { Input, type InputProps } from "./Fields";
 import { NameInput } from "./NameInput";
-import { asEntries, asList, freeName, setIn } from "./values";
+import { asEntries, asList, freeName, renameKey, setIn } from "./values";
 
 const blank = (item: Field) =>
   ({ struct: {}, map: {}, list: [], int: 0, number: 0, bool: false, text: item.enum?.[0] ?? "", any: "" })[item.kind];
@@ -35,7 +35,6 @@ export function ListInput({ field, label, value, onChange, ...rest }: InputProps
   return (
     <div className="items">
       {items.map((each, i) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: an item is known by its place
         <div key={i} className="item">
           <Input
             {...rest}
@@ -62,14 +61,16 @@ export function MapInput({ field, label, value, onChange, ...rest }: InputProps)
   const values = asEntries(value);
   const entries = Object.entries(values);
   const taken = (key: string) => Object.hasOwn(values, key);
-  const rename = (from: string, to: string) =>
-    onChange([], Object.fromEntries(entries.map(([key, each]) => [key === from ? to : key, each])));
   return (
     <div className="items">
       {entries.map(([key, each], i) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: renaming an entry must not take the focus from it
         <div key={i} className="item" data-keyed={item.kind === "struct" ? "above" : "beside"}>
-          <NameInput aria-label={`${label} ${i + 1}`} name={key} taken={taken} onRename={(to) => rename(key, to)} />
+          <NameInput
+            aria-label={`${label} ${i + 1}`}
+            name={key}
+            taken={taken}
+            onRename={(to) => onChange([], renameKey(values, key, to))}
+          />
           <Input
             {...rest}
             field={item}

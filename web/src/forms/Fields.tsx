@@ -120,7 +120,7 @@ export function StructInput({ field, value, onChange, type }: Omit<InputProps, "
   return (
     <Fields
       fields={fields}
-      always={[field.short, fields.length <= 4 ? fields[0]?.name : undefined]}
+      always={[field.short, fields.length <= 4 && fields[0]?.kind !== "struct" ? fields[0]?.name : undefined]}
       value={values}
       onChange={change}
       type={type}

@@ -24,6 +24,9 @@ export function setIn<T>(root: T, [key, ...rest]: string[], value: unknown): T {
   return copy as T;
 }
 
+export const renameKey = (entries: Entries, from: string | undefined, to: string) =>
+  Object.fromEntries(Object.entries(entries).map(([key, value]) => [key === from ? to : key, value]));
+
 /** Returns the name if it is free, or else one with a number. */
 export function freeName(name: string, taken: (name: string) => boolean) {
   const stem = name.replace(/_\d+$/, "");

@@ -1,5 +1,6 @@
 import "@xyflow/react/dist/base.css";
 import "./graph.css";
+import { useElementSize } from "@mantine/hooks";
 import { Background, type Edge, MarkerType, Panel, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
 import { type DragEvent, useEffect, useEffectEvent, useLayoutEffect, useMemo, useRef, useState } from "react";
@@ -27,9 +28,11 @@ interface Props {
 
 const nodeTypes = { box: BoxNode };
 const edgeOptions = { markerEnd: { type: MarkerType.ArrowClosed, width: 14, height: 14 } };
-const fit = { maxZoom: 1, padding: 0.08 };
+const fit = { maxZoom: 1, padding: "20px" } as const;
 /** A larger graph opens at its beginning, and cannot be zoomed out to where all of it would be rendered. */
 const fitLimit = 150;
+/** In such a graph, a task shows no more edges than the eye could tell apart. */
+const edgesPerSide = 60;
 
 export default function Canvas(props: Props) {
   return (
@@ -42,16 +45,21 @@ export default function Canvas(props: Props) {
 function Flow({ nodes, selected, onSelect, editing }: Props) {
   const { t } = useTranslation();
   const flow = useReactFlow<Box>();
-  const frame = useRef<HTMLDivElement>(null);
+  const { ref: frame, width, height } = useElementSize<HTMLDivElement>();
   const shapeKey = useMemo(() => JSON.stringify(nodes.map(({ id, needs }) => ({ id, needs }))), [nodes]);
   const [places, shapeEdges] = useMemo(() => {
     const shape: Shape = JSON.parse(shapeKey);
-    return [layOut(shape), toEdges(shape)] as const;
+    return [layOut(shape), toEdges(shape, shape.length > fitLimit ? edgesPerSide : fitLimit)] as const;
   }, [shapeKey]);
 
   const [boxes, setBoxes] = useState(() => toBoxes(nodes, places, []));
   const [edges, setEdges] = useState<Edge[]>(shapeEdges);
   const [fitsAtFirst] = useState(nodes.length > 0 && nodes.length <= fitLimit);
+  // It goes on fitting its frame until the user moves something.
+  const touched = useRef(false);
+  useEffect(() => {
+    if (fitsAtFirst && width * height > 0 && !touched.current) flow.fitView(fit);
+  }, [flow, fitsAtFirst, width, height]);
   useLayoutEffect(() => setBoxes((before) => toBoxes(nodes, places, before)), [nodes, places]);
   useLayoutEffect(() => setEdges(shapeEdges), [shapeEdges]);
 
@@ -93,6 +101,12 @@ function Flow({ nodes, selected, onSelect, editing }: Props) {
       edgesFocusable={Boolean(editing)}
       selectNodesOnDrag={false}
       deleteKeyCode={editing ? ["Delete", "Backspace"] : null}
+      onMoveStart={(byUser) => {
+        touched.current ||= Boolean(byUser);
+      }}
+      onNodeDragStart={() => {
+        touched.current = true;
+      }}
       onInit={() => setReady(true)}
       onNodesChange={(changes) => {
         setBoxes((before) => changes.applyTo(before));

@@ -29,10 +29,7 @@ export function toBoxes(nodes: GraphNode[], places: Map<string, Point>, before: 
   });
 }
 
-/** A task with more edges than this shows only its first, which are all that the eye could tell apart. */
-const edgesPerSide = 60;
-
-export function toEdges(nodes: Pick<GraphNode, "id" | "needs">[]): Edge[] {
+export function toEdges(nodes: Pick<GraphNode, "id" | "needs">[], edgesPerSide: number): Edge[] {
   const leaving = new Map(nodes.map(({ id }) => [id, 0]));
   const hasRoom = (source: string) => {
     const count = leaving.get(source) ?? edgesPerSide;

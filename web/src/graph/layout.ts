@@ -19,7 +19,12 @@ export function layOut(nodes: Shape): Map<string, Point> {
 function withDagre(nodes: Shape) {
   // By index, since dagre takes ids for the keys of objects.
   const keys = new Map(nodes.map(({ id }, i) => [id, `n${i}`]));
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", ranksep: gap.x, nodesep: gap.y });
+  const graph = new dagre.graphlib.Graph().setGraph({
+    rankdir: "LR",
+    ranksep: gap.x,
+    nodesep: gap.y,
+    edgesep: 3 * gap.y,
+  });
   for (const key of keys.values()) graph.setNode(key, { ...nodeSize });
   nodes.forEach(({ needs }, i) => {
     for (const from of needs.flatMap((need) => keys.get(need) ?? [])) graph.setEdge(from, `n${i}`, {});

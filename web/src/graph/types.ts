@@ -1,4 +1,5 @@
 import {
+  ArrowRightLeft,
   Box,
   CalendarClock,
   CircleDot,
@@ -54,6 +55,8 @@ export const nodesOf = ({ tasks, layout }: WorkflowDetail["definition"]): GraphN
 
 const icons: Record<string, LucideIcon> = {
   approval: UserCheck,
+  datax: ArrowRightLeft,
+  transfer: ArrowRightLeft,
   exec: SquareChevronRight,
   http: Globe,
   lindorm_bulkload: Import,

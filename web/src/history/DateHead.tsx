@@ -5,7 +5,6 @@ export function DateHead({ dates }: { dates: string[] }) {
   return (
     <span className="cells date-head">
       {dates.map((date, i) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a date may have several runs
         <span key={i} title={businessDate(date)}>
           <span>
             {date.slice(0, 7) !== dates[i - 1]?.slice(0, 7) &&

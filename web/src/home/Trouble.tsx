@@ -19,7 +19,7 @@ export function Trouble({ trouble: { cause, runs } }: { trouble: Schemas["Troubl
         <span className="push muted">{t("count.runs", { count: runs?.length ?? 0 })}</span>
       </p>
       <p className="prose">{cause.text}</p>
-      {cause.advice && <p className="muted prose">{cause.advice}</p>}
+      {cause.advice && <p className="muted prose mono">{cause.advice}</p>}
       <p className="row chips">
         {runs?.slice(0, shownRuns).map((run) => (
           <Link

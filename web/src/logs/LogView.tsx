@@ -94,7 +94,6 @@ export function LogView({ attempt }: { attempt: Attempt }) {
           <Failure error={error} retry={retry} />
         </div>
       )}
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div
         ref={scroller}
         role="log"
@@ -117,9 +116,7 @@ export function LogView({ attempt }: { attempt: Attempt }) {
 
 function Line({ row, sought }: { row: Row; sought: string }) {
   const marked = (text: string) =>
-    // biome-ignore lint/suspicious/noArrayIndexKey: a part is known by its place
     sought ? text.split(literally(sought)).map((part, i) => (i % 2 ? <mark key={i}>{part}</mark> : part)) : text;
-  // biome-ignore lint/suspicious/noArrayIndexKey: a span is known by its place
   return (
     <p>
       {row.spans.map(({ text, className }, i) => (

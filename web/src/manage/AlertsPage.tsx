@@ -30,7 +30,7 @@ export function AlertsPage() {
             more={alerts.more}
             empty={<Empty icon={Bell} title={t("alerts.none")} hint={t("alerts.hint")} />}
             columns={[
-              { title: t("alerts.time"), width: 145, cell: ({ at }) => <Time value={at} /> },
+              { title: t("alerts.time"), width: 148, cell: ({ at }) => <Time value={at} /> },
               {
                 title: t("alerts.subject"),
                 share: 2.5,

@@ -65,7 +65,7 @@ export function SecretsPage({ route, title, add, hint, icon, editor }: Props) {
               { title: t("field.name"), cell: ({ name }) => name },
               { title: t("secrets.kind"), width: 90, cell: ({ kind }) => <Badge>{kind}</Badge> },
               { title: "URL", share: 3, cell: ({ url }) => <code title={url}>{url}</code> },
-              { title: t("common.changed"), width: 145, cell: ({ updated }) => <Time value={updated} /> },
+              { title: t("common.changed"), width: 148, cell: ({ updated }) => <Time value={updated} /> },
               {
                 title: t("common.actions"),
                 head: null,

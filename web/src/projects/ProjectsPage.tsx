@@ -46,7 +46,7 @@ export function ProjectsPage() {
               },
               { title: t("field.description"), share: 2, cell: (project) => <Aside>{project.description}</Aside> },
               { title: t("common.changedBy"), width: 120, cell: (project) => project.updated_by },
-              { title: t("common.changed"), width: 145, cell: (project) => <Time value={project.updated} /> },
+              { title: t("common.changed"), width: 148, cell: (project) => <Time value={project.updated} /> },
             ]}
           />
         )}

@@ -23,7 +23,12 @@ export function SettingsTab() {
 function Settings({ project }: { project: Schemas["Project"] }) {
   const { t } = useTranslation();
   const [settings, setSettings] = useState(project.settings);
-  const fields = [...useWorkflowFields().filter(({ name }) => inherited.includes(name)), ...own];
+  const fields = [
+    ...useWorkflowFields()
+      .filter(({ name }) => inherited.includes(name))
+      .map(({ doc, ...field }) => field),
+    ...own,
+  ];
   const save = useChange(async (value: Values) => {
     const body = {
       description: value("description"),

@@ -62,7 +62,7 @@ export function WorkflowsTab() {
               },
               {
                 title: t("schedule.next"),
-                width: 145,
+                width: 148,
                 cell: (w) =>
                   scheduleOf(w.name)?.paused ? (
                     <Badge tone="warn">{t("state.paused")}</Badge>

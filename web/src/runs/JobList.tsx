@@ -31,9 +31,9 @@ export function JobList({ run, selected }: { run: Run; selected?: string }) {
             ),
           },
           { title: t("common.state"), width: 100, cell: (task) => <StateBadge state={task.state} /> },
-          { title: t("runs.started"), width: 142, cell: (task) => <Time value={task.started} /> },
-          { title: t("runs.duration"), width: 84, end: true, cell: (task) => <Duration of={task} /> },
-          { title: t("run.attempts"), width: 64, end: true, cell: (task) => task.attempts },
+          { title: t("runs.started"), width: 148, cell: (task) => <Time value={task.started} /> },
+          { title: t("runs.duration"), width: 94, end: true, cell: (task) => <Duration of={task} /> },
+          { title: t("run.attempts"), width: 72, end: true, cell: (task) => task.attempts },
           { title: t("common.reason"), share: 1.5, cell: (task) => <Aside>{task.reason}</Aside> },
           {
             title: t("log.title"),

@@ -29,8 +29,8 @@ export function RunTable({ query }: { query: operations["list-runs"]["parameters
               width: 76,
               cell: (run) => (run.cause === "manual" ? run.actor : t(`cause.${run.cause}`)),
             },
-            { title: t("runs.started"), width: 142, cell: (run) => <Time value={run.started} /> },
-            { title: t("runs.duration"), width: 84, end: true, cell: (run) => <Duration of={run} /> },
+            { title: t("runs.started"), width: 148, cell: (run) => <Time value={run.started} /> },
+            { title: t("runs.duration"), width: 94, end: true, cell: (run) => <Duration of={run} /> },
             { title: t("common.reason"), cell: (run) => <Aside>{run.reason}</Aside> },
           ]}
         />

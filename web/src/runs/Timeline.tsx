@@ -57,7 +57,7 @@ export function Timeline({ run, nodes, selected }: { run: Run; nodes: GraphNode[
           width: 96,
           cell: ({ name }) => critical.has(name) && <Badge>{t("run.critical")}</Badge>,
         },
-        { title: t("runs.duration"), width: 84, end: true, cell: (task) => <Duration of={task} /> },
+        { title: t("runs.duration"), width: 94, end: true, cell: (task) => <Duration of={task} /> },
         {
           title: t("run.timeline"),
           head: (

@@ -7,7 +7,9 @@ import { looks } from "~/ui/Status";
 /** The last reasons of the chain that leads from the run's state to its root cause. */
 export function Why({ run }: { run: Run }) {
   const chain = useGet("/api/runs/{run}/why", { path: { run: run.id } })
-    .data?.filter(({ text }) => text)
+    .data?.filter(
+      ({ text }, i, all) => text && (i > 0 || all.length === 1 || !all[1]?.text || !text.includes(all[1].text)),
+    )
     .slice(-3);
   const root = chain?.at(-1);
   if (!chain || !root || (root.state === "running" && root.run === run.id)) return null;
@@ -27,7 +29,7 @@ export function Why({ run }: { run: Run }) {
               </>
             )}
             {reason.text}
-            {reason.advice && <span className="muted"> — {reason.advice}</span>}
+            {reason.advice && <p className="muted mono">{reason.advice}</p>}
           </li>
         ))}
       </ol>

@@ -86,7 +86,7 @@ export function SchedulesTab() {
                 ),
               },
               { title: t("field.timezone"), width: 130, cell: (s) => s.timezone },
-              { title: t("schedule.next"), width: 145, cell: (s) => <Time value={s.next} /> },
+              { title: t("schedule.next"), width: 148, cell: (s) => <Time value={s.next} /> },
               { title: t("schedule.origin"), width: 70, cell: (s) => (s.on_server ? t("schedule.server") : "YAML") },
               {
                 title: t("common.actions"),
@@ -117,8 +117,8 @@ export function SchedulesTab() {
             rows={missed}
             columns={[
               { title: t("schedule.one"), width: 110, cell: (m) => m.schedule },
-              { title: t("common.from"), width: 145, cell: (m) => <Time value={m.first} /> },
-              { title: t("common.to"), width: 145, cell: (m) => <Time value={m.last} /> },
+              { title: t("common.from"), width: 148, cell: (m) => <Time value={m.first} /> },
+              { title: t("common.to"), width: 148, cell: (m) => <Time value={m.last} /> },
               { title: t("field.count"), width: 60, cell: (m) => m.count },
               { title: t("common.reason"), cell: (m) => <Aside>{m.reason}</Aside> },
             ]}

@@ -43,7 +43,6 @@ export function Table<T>({ label, rows, columns, empty, current, more }: Props<T
   if (rows.length === 0 && empty) return <div className="card">{empty}</div>;
   const widths = columns.map(({ width, share = 1 }) => (width ? `${width}px` : `minmax(90px, ${share}fr)`)).join(" ");
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <section ref={scroller} className="table card" aria-label={label} tabIndex={0}>
       <table aria-rowcount={rows.length + 1} style={{ "--columns": widths } as CSSProperties}>
         <thead>

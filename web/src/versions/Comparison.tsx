@@ -68,7 +68,6 @@ export function Comparison({ from, to, choices }: { from: number; to: number; ch
             <div className="panel" style={{ flex: "1 0 40%" }}>
               {nodes && <Graph nodes={nodes} />}
             </div>
-            {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
             <section
               className="scroll"
               aria-label={t("versions.changes")}

@@ -17,7 +17,7 @@ export function VersionsTab() {
   const versions = useList("/api/projects/{project}/workflows/{workflow}/versions", { path });
   return (
     <div className="split">
-      <div className="column" style={{ width: "max(430px, 32%)" }}>
+      <div className="column" style={{ width: "max(410px, 32%)" }}>
         <Loaded query={versions}>
           {(rows) => (
             <Table
@@ -46,7 +46,7 @@ export function VersionsTab() {
                     </>
                   ),
                 },
-                { title: t("common.changed"), width: 140, cell: ({ created }) => <Time value={created} /> },
+                { title: t("common.changed"), width: 148, cell: ({ created }) => <Time value={created} /> },
               ]}
             />
           )}
