@@ -51,7 +51,7 @@ func (f *Fit) convert(value []byte) (_ []byte, err error) {
 		}
 	}
 	if from == Untyped && (Int <= to && to <= Instant || to == JSON) {
-		if value = bytes.Trim(value, " \t"); len(value) == 0 {
+		if value = bytes.TrimSpace(value); len(value) == 0 {
 			return nil, nil
 		}
 	}

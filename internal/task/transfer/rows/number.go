@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -79,6 +80,9 @@ func (f *Fit) number(value []byte, from Type) ([]byte, error) {
 		if value = ungroup(value, f.Point); value == nil {
 			return nil, fmt.Errorf("is not a number with %q as its decimal mark", f.Point)
 		}
+	}
+	if f.To.Type == Int && len(value) > 0 && value[0] != '0' && !slices.ContainsFunc(value, func(c byte) bool { return c-'0' > 9 }) {
+		return value, nil // as most are
 	}
 	n, ok := parseNumber(value, f.first)
 	if !ok {

@@ -120,6 +120,9 @@ func (f *Fit) moment(value []byte, from Type) ([]byte, error) {
 	if err := f.checkFraction(t.Nanosecond()); err != nil {
 		return nil, err
 	}
+	if !zoned && f.Layout == "" && to.Type != Instant && f.spelled(value) {
+		return value, nil
+	}
 	// The library is quickest at RFC 3339.
 	text := t.AppendFormat(f.first[:0], time.RFC3339Nano)
 	f.first = text
@@ -133,6 +136,18 @@ func (f *Fit) moment(value []byte, from Type) ([]byte, error) {
 		return append(text[:offset], "+00:00"...), nil
 	}
 	return text, nil
+}
+
+// spelled reports whether a valid date, with no offset, is as the target spells it already.
+func (f *Fit) spelled(value []byte) bool {
+	if len(value) < len(time.DateOnly) || value[4] != '-' || value[7] != '-' {
+		return false
+	}
+	if f.To.Type == Date {
+		return len(value) == len(time.DateOnly)
+	}
+	return len(value) >= len(time.DateTime) && value[10] == ' ' && value[13] == ':' && value[16] == ':' && value[len(value)-1] != ' ' &&
+		f.To.Scaled && decimals(value) <= f.To.Scale
 }
 
 // onClock returns the one instant at which a zone's clocks show a time.
