@@ -109,6 +109,7 @@ test("a workflow of 4,000 tasks can be edited, and its run read", async ({ page,
   await page.keyboard.press("Control+K");
   await dialog(page).getByRole("textbox").fill("t3999");
   await dialog(page).getByRole("link", { name: "t3999" }).click();
+  await expect(node(page, "t3999")).toBeInViewport();
   await node(page, "t3999").dragTo(canvas(page), { targetPosition: { x: 400, y: 500 }, steps: 5 });
   await save(page, 2);
   expect(await page.locator(".react-flow__node").count()).toBeLessThan(200);

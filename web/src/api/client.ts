@@ -21,8 +21,9 @@ const unreachable = () => new ApiError({ code: "unavailable", message: t("error.
 /** Hears of every request that is refused for want of a session. */
 export const signedOut = new EventTarget();
 
-const client = createClient<paths>({ querySerializer: { array: { style: "form", explode: false } } });
-client.use({
+/** Its calls throw an ApiError unless they succeed. */
+export const api = createClient<paths>({ querySerializer: { array: { style: "form", explode: false } } });
+api.use({
   async onResponse({ response }) {
     if (response.ok) return;
     if (response.status === 401) signedOut.dispatchEvent(new Event("refused"));
@@ -31,9 +32,6 @@ client.use({
   },
   onError: ({ request }) => (request.signal.aborted ? undefined : unreachable()),
 });
-
-/** Its calls throw an ApiError unless they succeed. */
-export const api = client;
 
 /** Awaits a call that has an answer. */
 export const answer = async <T>(call: Promise<{ data?: T }>) => (await call).data as T;

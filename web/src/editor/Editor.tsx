@@ -37,10 +37,11 @@ export function Editor({ path, version, source, onSaved }: Props) {
 
   const [draft] = useState(() => new Draft(path, { version, source }));
   const state = useSyncExternalStore(draft.subscribe, () => draft.state);
+  const dirty = isDirty(state);
   useEffect(() => {
-    draft.follow({ version, source });
+    if (!dirty) draft.follow({ version, source });
     draft.sync();
-  }, [draft, version, source]);
+  }, [draft, dirty, version, source]);
 
   const types = useForm()?.types;
   const { document, problems } = state;
@@ -62,7 +63,6 @@ export function Editor({ path, version, source, onSaved }: Props) {
     <Failure error={state.error} retry={state.pending.length > 0 || !document ? () => draft.sync() : undefined} />
   );
   if (!document || !types || !nodes) return failure ?? <Spinner />;
-  const dirty = isDirty(state);
 
   const add = (type?: Field, at?: Point) => {
     if (!type) return;

@@ -1,5 +1,5 @@
 import { useTranslation } from "react-i18next";
-import { answer, api, hasCode } from "~/api/client";
+import { ApiError, answer, api, hasCode } from "~/api/client";
 import { queryClient, useChange } from "~/api/queries";
 import type { Ref } from "~/api/types";
 import { Failure } from "~/ui/Feedback";
@@ -55,13 +55,14 @@ export function useSaving(path: Ref, draft: Draft, onSaved?: () => void) {
   });
 
   const error = (save.submittedAt > test.submittedAt ? save : test).error;
-  const isListed = hasCode(error, "invalid") && draft.state.problems.length > 0;
-  const isMended = error && "problems" in error && String(error.problems) !== "" && !isListed;
+  // A refusal for problems is shown only for as long as the editor lists some.
+  const forProblems = error instanceof ApiError && error.problems.length > 0;
+  const shown = forProblems ? draft.state.problems.length > 0 && new Error(t("editor.mendFirst")) : error;
   return {
     save: save.mutate,
     test: test.mutate,
     busy: save.isPending || test.isPending,
-    notice: error && !isMended && <Failure error={isListed ? new Error(t("editor.mendFirst")) : error} />,
+    notice: shown && <Failure error={shown} />,
     dialog,
   };
 }

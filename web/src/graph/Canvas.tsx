@@ -1,6 +1,6 @@
 import "@xyflow/react/dist/base.css";
 import "./graph.css";
-import { useElementSize } from "@mantine/hooks";
+import { useElementSize, useMergedRef } from "@mantine/hooks";
 import { Background, type Edge, MarkerType, Panel, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
 import { type DragEvent, useEffect, useEffectEvent, useLayoutEffect, useMemo, useRef, useState } from "react";
@@ -45,7 +45,9 @@ export default function Canvas(props: Props) {
 function Flow({ nodes, selected, onSelect, editing }: Props) {
   const { t } = useTranslation();
   const flow = useReactFlow<Box>();
-  const { ref: frame, width, height } = useElementSize<HTMLDivElement>();
+  const frame = useRef<HTMLDivElement>(null);
+  const { ref: measure, width, height } = useElementSize<HTMLDivElement>();
+  const ref = useMergedRef(frame, measure);
   const shapeKey = useMemo(() => JSON.stringify(nodes.map(({ id, needs }) => ({ id, needs }))), [nodes]);
   const [places, shapeEdges] = useMemo(() => {
     const shape: Shape = JSON.parse(shapeKey);
@@ -84,7 +86,7 @@ function Flow({ nodes, selected, onSelect, editing }: Props) {
 
   return (
     <ReactFlow<Box>
-      ref={frame}
+      ref={ref}
       className="graph"
       nodes={boxes}
       edges={edges}

@@ -30,6 +30,7 @@ export class LogFile {
   }
 
   async size() {
+    // Every GET route also takes HEAD, which the API's description leaves out.
     const { response } = await api.request("head" as "get", route, { params: this.params });
     return Number(response.headers.get("Content-Length"));
   }

@@ -24,7 +24,7 @@ export function Preferences({ user }: { user: string }) {
   const [zone, setZone] = useZone();
   return (
     <div className="preferences">
-      <p className="nav-item row" title={t("preferences.timesIn", { zone })}>
+      <p className="zone row muted" title={t("preferences.timesIn", { zone })}>
         <Globe />
         <span className="clip">{zone}</span>
       </p>

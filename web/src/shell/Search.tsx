@@ -105,7 +105,7 @@ function Finder({ onClose }: { onClose: () => void }) {
             key={`${place}/${name}`}
             {...link}
             className="nav-item row"
-            style={i === active ? { background: "var(--hover)" } : undefined}
+            data-chosen={i === active}
             onClick={onClose}
           >
             <Icon />
