@@ -12,6 +12,8 @@ const workflow = `tasks:
     shell: |
       for mark in one two three; do head -c 3000000 /dev/zero | tr '\\0' x; echo "needle $mark"; done
       seq 30000
+  ending:
+    shell: printf '%0100000d\\nshort\\n' 7
 `;
 
 test("a log of 500 MB and one with megabyte lines are read in little memory", async ({ page, server }) => {
@@ -32,6 +34,9 @@ test("a log of 500 MB and one with megabyte lines are read in little memory", as
   });
   expect(data?.items?.[0]?.log_size).toBeGreaterThan(500e6);
   expect(statSync(await download.path()).size).toBe(data?.items?.[0]?.log_size);
+
+  await link(page, "ending").click();
+  await expect(log).toContainText("0007short");
 
   await link(page, "wide").click();
   await expect(log.getByText("30000")).toBeInViewport();

@@ -25,9 +25,9 @@ export function ConflictDialog({ draft, theirs, onClose }: Closable & { draft: D
   return (
     <Dialog title={t("conflict.title")} size={720} onClose={onClose}>
       <div className="column">
-        <p>
-          {t("conflict.who", { author, version })}{" "}
-          <span className="muted">
+        <p className="row">
+          {t("conflict.who", { author, version })}
+          <span className="push muted">
             <Time value={created} />
           </span>
         </p>

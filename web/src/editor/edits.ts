@@ -12,7 +12,9 @@ export const typeOf = (task: unknown, types: Field[]) => types.find(({ name }) =
 const positionOf = (document: Entries, name: string) => pointOf(asEntries(document.layout)[name]);
 
 export function toNodes(document: Entries, types: Field[], problems: Problem[]): GraphNode[] {
-  const firstProblems = new Map(problems.toReversed().map(({ task, message }) => [task, message]));
+  // On a task's own box, a message need not begin by naming the task.
+  const brief = (message: string) => message.replace(/^(\S+ of )?task "[^"]*":? /, "");
+  const firstProblems = new Map(problems.toReversed().map(({ task, message }) => [task, brief(message)]));
   return Object.entries(tasksOf(document)).map(([id, task]) => ({
     id,
     type: typeOf(task, types)?.name ?? "variants",

@@ -141,6 +141,7 @@ function Flow({ nodes, selected, onSelect, editing }: Props) {
       onDrop={(event) => {
         const { x, y } = flow.screenToFlowPosition({ x: event.clientX, y: event.clientY });
         event.preventDefault();
+        touched.current = true;
         editing?.onDrop(event, { x: x - nodeSize.width / 2, y: y - nodeSize.height / 2 });
       }}
     >

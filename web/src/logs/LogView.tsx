@@ -1,6 +1,6 @@
 import "./logs.css";
 import { Switch } from "@mantine/core";
-import { useElementSize } from "@mantine/hooks";
+import { useElementSize, useMergedRef } from "@mantine/hooks";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowUpToLine, Download } from "lucide-react";
 import { useLayoutEffect, useMemo, useRef, useState } from "react";
@@ -32,8 +32,9 @@ export function LogView({ attempt }: { attempt: Attempt }) {
   });
 
   const scroller = useRef<HTMLDivElement>(null);
-  const { ref: bar, width } = useElementSize();
-  const columns = Math.max(Math.floor((width - 16) / characterWidth), 40);
+  const { ref: measure, width, height } = useElementSize();
+  const ref = useMergedRef(scroller, measure);
+  const columns = Math.max(Math.floor(width / characterWidth), 40);
   const rows = useMemo(() => chunks?.flatMap((chunk) => rowsOf(chunk, columns)) ?? [], [chunks, columns]);
   const virtual = useVirtualizer({
     count: rows.length,
@@ -46,7 +47,7 @@ export function LogView({ attempt }: { attempt: Attempt }) {
   const top = useRef<{ key?: string; hidden: number }>({ hidden: 0 });
   useLayoutEffect(() => {
     const box = scroller.current;
-    if (!box) return;
+    if (!box || !height) return;
     box.scrollTop = following
       ? box.scrollHeight
       : Math.max(
@@ -56,7 +57,7 @@ export function LogView({ attempt }: { attempt: Attempt }) {
           rowHeight +
         top.current.hidden;
     box.dispatchEvent(new Event("scroll"));
-  }, [rows, following]);
+  }, [rows, following, height]);
 
   function onScroll({ scrollTop, scrollHeight, clientHeight }: HTMLElement) {
     const below = scrollHeight - scrollTop - clientHeight;
@@ -74,7 +75,7 @@ export function LogView({ attempt }: { attempt: Attempt }) {
 
   return (
     <>
-      <div ref={bar} className="bar row">
+      <div className="bar row">
         <LogSearch file={file} size={size ?? 0} text={sought} onText={setSought} onFound={goTo} />
         <span className="push muted">{size !== undefined && formatBytes(size)}</span>
         <Switch label={t("log.follow")} checked={following} onChange={(event) => setFollowing(event.target.checked)} />
@@ -95,7 +96,7 @@ export function LogView({ attempt }: { attempt: Attempt }) {
         </div>
       )}
       <div
-        ref={scroller}
+        ref={ref}
         role="log"
         aria-live="off"
         aria-label={t("log.title")}

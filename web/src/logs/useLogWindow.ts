@@ -43,7 +43,7 @@ export function useLogWindow(file: LogFile, running: boolean, { nearStart, nearE
             : [...chunks, await file.chunkFrom(last.to, end)];
         return kept.slice(-keptChunks);
       }
-      if (first.from > 0 && nearStart && !following)
+      if (first.from > 0 && nearStart && (!following || chunks.length < keptChunks))
         return [await file.chunkBefore(first.from), ...chunks].slice(0, keptChunks);
     }
     let wanted = true;

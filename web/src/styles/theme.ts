@@ -39,6 +39,8 @@ const fromTokens = {
   "--mantine-color-text": "var(--text)",
   "--mantine-color-dimmed": "var(--muted)",
   "--mantine-color-placeholder": "var(--faint)",
+  "--mantine-color-disabled": "var(--hover)",
+  "--mantine-color-disabled-color": "var(--faint)",
   "--mantine-color-error": "var(--bad)",
   "--mantine-color-default": "var(--surface)",
   "--mantine-color-default-hover": "var(--hover)",
