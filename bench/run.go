@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 )
 
 // A graph is tasks that each start the process `true`.
@@ -30,10 +31,40 @@ func runSuite(b *bench) error {
 			return err
 		}
 	}
+	if err := b.compareBareLoop(graphs[1]); err != nil {
+		return err
+	}
 	fmt.Println("\nEvery step is durable, and every run starts on an empty data folder. CPU time covers all")
 	fmt.Println("processes. Memory is the main process's, without its keepers, one for each running task.")
 	fmt.Printf("Graphs of over %d tasks run once. Fsyncs are counted in a further run, if there is strace.\n", large)
 	return nil
+}
+
+// compareBareLoop shows what no durable chain can beat: each process, and one sync after it.
+func (b *bench) compareBareLoop(g graph) error {
+	makefile := filepath.Join(b.dir, "Makefile")
+	journal, err := os.Create(filepath.Join(b.dir, "journal"))
+	if err = errors.Join(err, os.WriteFile(makefile, g.makefile(), 0o600)); err != nil {
+		return err
+	}
+	defer journal.Close()
+	medians, err := interleave(b.repeat,
+		func() (sample, error) {
+			began, page := time.Now(), make([]byte, 4096)
+			for range g.tasks {
+				_, err := journal.Write(page)
+				if err = errors.Join(err, journal.Sync(), exec.Command("true").Run()); err != nil {
+					return sample{}, err
+				}
+			}
+			return sample{wall: time.Since(began)}, nil
+		},
+		func() (sample, error) { return b.measure("", "make", "-j16", "--no-builtin-rules", "--file", makefile) })
+	if err == nil {
+		fmt.Printf("\nA bare Go loop that starts the chain's %d processes, with one fsync each, takes %.1f ms: %.2f times make.\n",
+			g.tasks, medians[0].wall.Seconds()*1e3, float64(medians[0].wall)/float64(medians[1].wall))
+	}
+	return err
 }
 
 func (b *bench) compareWithMake(g graph) error {

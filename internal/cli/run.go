@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -49,6 +50,9 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (c *runCommand) run(ctx context.Context) error {
+	// Never touched, so it takes no memory. Without it the heap is so small that it
+	// is collected every few hundred tasks.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	if c.parallel < 1 {
 		return usage("--parallel is %d; give 1 or more", c.parallel)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -48,18 +49,18 @@ func (b *backfiller) startNext(ctx context.Context, next *batch, l *liveBackfill
 	if ln := l.due[0]; ln.ready.Len() > 0 {
 		id := ln.ready.First().Workflow
 		if next.byID[id] == nil {
-			if next.byID[id], err = b.subjectByID(ctx, id); err != nil {
-				return err
-			}
+			next.byID[id], err = b.subjectByID(ctx, id)
 		}
 		s := next.byID[id]
-		if limit := s.graph.Workflow.Concurrency.Places(); ln.running < min(cmp.Or(l.Parallel, limit), limit) {
+		if err != nil || ln.running < min(cmp.Or(l.Parallel, math.MaxInt), s.graph.Workflow.Concurrency.Places()) {
 			it := ln.ready.Pop()
 			if !it.unstarted() {
 				return nil
 			}
-			err = b.start(ctx, next, s, it)
-			if refusal, ok := errors.AsType[*Error](err); ok {
+			if err == nil {
+				err = b.start(ctx, next, s, it)
+			}
+			if refusal := refusal(err); refusal != nil {
 				it.set(store.Held, fmt.Sprintf("%s; then run `sealane backfills resume %d`", refusal.Message, l.ID))
 				return nil
 			}

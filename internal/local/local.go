@@ -51,7 +51,7 @@ func Open(ctx context.Context, dataDir string, source *Source) (*Runner, error) 
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a data folder that you can write to with --data", err)
 	}
-	if r.store, err = store.Open(ctx, r.db); err != nil {
+	if r.store, err = store.OpenLocal(ctx, r.db); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil

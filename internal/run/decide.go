@@ -15,7 +15,7 @@ func (s *State) Start(now time.Time) {
 		return
 	}
 	s.setRun(Running, "")
-	s.run.Started, s.began = now, true
+	s.run.Started = now
 	if timeout := s.graph.Workflow.Timeout; timeout > 0 {
 		s.run.Deadline = now.Add(time.Duration(timeout))
 	}

@@ -113,7 +113,6 @@ type Changes struct {
 	Graph      *workflow.Graph
 	Run        Run
 	RunChanged bool
-	Began      bool // the run started, for the first time or again
 	Tasks      []Task
 	Attempts   []Attempt
 	Stops      []task.ID

@@ -38,7 +38,6 @@ type State struct {
 	scope    *workflow.Scope // the part that is the same for every task
 
 	fresh      bool // New made it
-	began      bool
 	runChanged bool
 	changed    []*unit
 	attempts   []*attempt
@@ -250,7 +249,7 @@ func (s *State) setRun(state Phase, reason string) {
 // Drain returns what has changed since it was last called.
 func (s *State) Drain() Changes {
 	c := Changes{
-		Graph: s.graph, Run: s.run, RunChanged: s.runChanged, Began: s.began, Stops: s.stops,
+		Graph: s.graph, Run: s.run, RunChanged: s.runChanged, Stops: s.stops,
 		Tasks: make([]Task, len(s.changed)), Attempts: make([]Attempt, len(s.attempts)),
 	}
 	for i, u := range s.changed {
@@ -260,7 +259,7 @@ func (s *State) Drain() Changes {
 		c.Attempts[i], a.changed = a.Attempt, false
 	}
 	clear(s.attempts) // their logs are not needed again
-	s.runChanged, s.began, s.stops, s.changed, s.attempts = false, false, nil, s.changed[:0], s.attempts[:0]
+	s.runChanged, s.stops, s.changed, s.attempts = false, nil, s.changed[:0], s.attempts[:0]
 	return c
 }
 

@@ -54,6 +54,10 @@ func LockNumber(name string) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 2)
 }
 
+// Clustered may end a CREATE TABLE whose rows are small, to keep them in the
+// index of their key, where the database can. A write then touches half the pages.
+const Clustered = " WITHOUT ROWID"
+
 // Scan copies the columns of a row into *int, *int64, *string or *[]byte.
 // Only a *[]byte can take NULL.
 type Scan func(into ...any) error

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/sealane-dev/sealane/internal/run"
@@ -21,10 +22,10 @@ var tasks = table[taskRow]{name: "tasks", key: "run, name, shard",
 	}}
 
 var attempts = table[run.Attempt]{name: "attempts", key: "run, task, shard, number",
-	columns: `run, task, shard, number, worker, variant, outcome, reason, exit_code, started, ended, log_size, log`,
+	columns: `run, task, shard, number, worker, variant, outcome, reason, exit_code, started, ended, log_size`,
 	fields: func(a *run.Attempt) []any {
 		return []any{&a.ID.Run, &a.ID.Task, &a.ID.Shard, &a.ID.Number, &a.Worker, &a.Variant, (*string)(&a.Outcome), &a.Reason,
-			&a.ExitCode, &a.Started, &a.Ended, &a.LogSize, &a.Log}
+			&a.ExitCode, &a.Started, &a.Ended, &a.LogSize}
 	}}
 
 // These are in every commit, so their text is put together once.
@@ -34,6 +35,7 @@ var putTasks, putAttempts = tasks.put().SQL, attempts.put().SQL
 func (s *Store) Commit(ctx context.Context, writes []Write, changes []run.Changes) error {
 	runRows := Write{SQL: `UPDATE runs SET state = ?, reason = ?, stopping = ?, started = ?, ended = ?, deadline = ? WHERE id = ?`}
 	taskRows, attemptRows := Write{SQL: putTasks}, Write{SQL: putAttempts}
+	logRows := Write{SQL: `INSERT INTO logs (run, task, shard, number, log) VALUES (?, ?, ?, ?, ?)`}
 	for i := range changes {
 		c := &changes[i]
 		if r := &c.Run; c.RunChanged {
@@ -45,10 +47,13 @@ func (s *Store) Commit(ctx context.Context, writes []Write, changes []run.Change
 			taskRows.Rows = append(taskRows.Rows, values(tasks.fields(&taskRow{c.Run.ID, t})))
 		}
 		for i := range c.Attempts {
-			attemptRows.Rows = append(attemptRows.Rows, values(attempts.fields(&c.Attempts[i])))
+			a := &c.Attempts[i]
+			if attemptRows.Rows = append(attemptRows.Rows, values(attempts.fields(a))); len(a.Log) > 0 {
+				logRows.Rows = append(logRows.Rows, []any{a.ID.Run, a.ID.Task, a.ID.Shard, a.ID.Number, a.Log})
+			}
 		}
 	}
-	return s.db.Commit(ctx, append(slices.Clip(writes), runRows, taskRows, attemptRows))
+	return s.db.Commit(ctx, append(slices.Clip(writes), runRows, taskRows, attemptRows, logRows))
 }
 
 // Tasks returns the records of a run's tasks and shards.
@@ -77,6 +82,15 @@ func (s *Store) Attempts(ctx context.Context, after task.ID, name string, limit 
 
 // Attempt returns one attempt with its log, if that is small. Number 0 means the last.
 func (s *Store) Attempt(ctx context.Context, id task.ID) (run.Attempt, error) {
-	return attempts.one(ctx, s, `WHERE run = ? AND task = ? AND shard = ? AND ? IN (number, 0) ORDER BY number DESC LIMIT 1`,
+	a, err := attempts.one(ctx, s, `WHERE run = ? AND task = ? AND shard = ? AND ? IN (number, 0) ORDER BY number DESC LIMIT 1`,
 		id.Run, id.Task, id.Shard, id.Number)
+	if err != nil || a.LogSize == 0 {
+		return a, err
+	}
+	a.Log, err = one(ctx, s, column[[]byte], `SELECT log FROM logs WHERE run = ? AND task = ? AND shard = ? AND number = ?`,
+		a.ID.Run, a.ID.Task, a.ID.Shard, a.ID.Number)
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return a, err
 }

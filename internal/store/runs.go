@@ -21,23 +21,30 @@ var runTables = []string{
 		period TEXT NOT NULL, caller TEXT NOT NULL, stale BIGINT NOT NULL,
 		state TEXT NOT NULL, reason TEXT NOT NULL, stopping TEXT NOT NULL,
 		started BIGINT NOT NULL, ended BIGINT NOT NULL, deadline BIGINT NOT NULL)`,
+	`CREATE TABLE IF NOT EXISTS tasks (
+		run BIGINT NOT NULL, name TEXT NOT NULL, shard BIGINT NOT NULL,
+		state TEXT NOT NULL, reason TEXT NOT NULL, excused BIGINT NOT NULL,
+		attempts BIGINT NOT NULL, failures BIGINT NOT NULL, tried TEXT NOT NULL, shards BIGINT NOT NULL,
+		wake BIGINT NOT NULL, child TEXT NOT NULL, output BYTEA, remote TEXT NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL,
+		PRIMARY KEY (run, name, shard))` + Clustered,
+	`CREATE TABLE IF NOT EXISTS attempts (
+		run BIGINT NOT NULL, task TEXT NOT NULL, shard BIGINT NOT NULL, number BIGINT NOT NULL,
+		worker TEXT NOT NULL, variant TEXT NOT NULL, outcome TEXT NOT NULL, reason TEXT NOT NULL, exit_code BIGINT NOT NULL,
+		started BIGINT NOT NULL, ended BIGINT NOT NULL, log_size BIGINT NOT NULL,
+		PRIMARY KEY (run, task, shard, number))` + Clustered,
+	// The logs that travelled with their results.
+	`CREATE TABLE IF NOT EXISTS logs (
+		run BIGINT NOT NULL, task TEXT NOT NULL, shard BIGINT NOT NULL, number BIGINT NOT NULL, log BYTEA NOT NULL,
+		PRIMARY KEY (run, task, shard, number))`,
+}
+
+var runIndexes = []string{
 	`CREATE INDEX IF NOT EXISTS runs_of_project ON runs (project, id)`,
 	`CREATE INDEX IF NOT EXISTS runs_of_workflow ON runs (workflow, id)`,
 	`CREATE INDEX IF NOT EXISTS runs_in_state ON runs (state, id)`,
 	`CREATE UNIQUE INDEX IF NOT EXISTS runs_by_key ON runs (workflow, start_key) WHERE start_key <> ''`,
 	`CREATE INDEX IF NOT EXISTS runs_continuing ON runs (continues) WHERE continues <> 0`,
 	`CREATE INDEX IF NOT EXISTS runs_for_date ON runs (workflow, period) WHERE period <> ''`,
-	`CREATE TABLE IF NOT EXISTS tasks (
-		run BIGINT NOT NULL, name TEXT NOT NULL, shard BIGINT NOT NULL,
-		state TEXT NOT NULL, reason TEXT NOT NULL, excused BIGINT NOT NULL,
-		attempts BIGINT NOT NULL, failures BIGINT NOT NULL, tried TEXT NOT NULL, shards BIGINT NOT NULL,
-		wake BIGINT NOT NULL, child TEXT NOT NULL, output BYTEA, remote TEXT NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL,
-		PRIMARY KEY (run, name, shard))`,
-	`CREATE TABLE IF NOT EXISTS attempts (
-		run BIGINT NOT NULL, task TEXT NOT NULL, shard BIGINT NOT NULL, number BIGINT NOT NULL,
-		worker TEXT NOT NULL, variant TEXT NOT NULL, outcome TEXT NOT NULL, reason TEXT NOT NULL, exit_code BIGINT NOT NULL,
-		started BIGINT NOT NULL, ended BIGINT NOT NULL, log_size BIGINT NOT NULL, log BYTEA,
-		PRIMARY KEY (run, task, shard, number))`,
 }
 
 // A Run is a run's record with where it came from.

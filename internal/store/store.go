@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 )
 
 // formatVersion numbers the layout of the tables.
@@ -17,12 +18,22 @@ const formatVersion = 1
 // A Store is an open database with Sealane's tables.
 type Store struct{ db Driver }
 
-// Open makes the tables if the database is new. The caller closes the driver.
+// Open makes a server's tables if the database is new. The caller closes the driver.
 func Open(ctx context.Context, db Driver) (*Store, error) {
+	return open(ctx, db, accountTables, projectTables, workflowTables, graphTables, runTables, runIndexes,
+		dateTables, scheduleTables, backfillTables, secretTables, alertTables)
+}
+
+// OpenLocal makes only the tables that runs without a server need.
+func OpenLocal(ctx context.Context, db Driver) (*Store, error) {
+	return open(ctx, db, runTables, localTables)
+}
+
+func open(ctx context.Context, db Driver, tables ...[]string) (*Store, error) {
 	s := &Store{db}
 	version, err := s.format(ctx)
 	if err != nil {
-		if err := db.Commit(ctx, schema()); err != nil {
+		if err := db.Commit(ctx, schema(slices.Concat(tables...))); err != nil {
 			return nil, fmt.Errorf("create tables: %w", err)
 		}
 		version, err = s.format(ctx)
@@ -42,12 +53,10 @@ func (s *Store) Identity(ctx context.Context) (string, error) {
 	return one(ctx, s, column[string], `SELECT identity FROM sealane_format`)
 }
 
-func schema() []Write {
+func schema(tables []string) []Write {
 	writes := []Write{{SQL: `CREATE TABLE IF NOT EXISTS sealane_format (version BIGINT PRIMARY KEY, identity TEXT NOT NULL)`}}
-	for _, tables := range [][]string{accountTables, projectTables, workflowTables, graphTables, runTables, dateTables, scheduleTables, backfillTables, secretTables, alertTables, localTables} {
-		for _, sql := range tables {
-			writes = append(writes, Write{SQL: sql})
-		}
+	for _, sql := range tables {
+		writes = append(writes, Write{SQL: sql})
 	}
 	return append(writes, write(`INSERT INTO sealane_format (version, identity) VALUES (?, ?) ON CONFLICT DO NOTHING`, formatVersion, rand.Text()))
 }

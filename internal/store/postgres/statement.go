@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/sealane-dev/sealane/internal/store"
 )
 
 // A kind is the type of a parameter. It is told from the arguments rather than
@@ -135,7 +136,7 @@ func changesSchema(sql string) bool {
 // text returns the statement in PostgreSQL's own SQL.
 func (s shape) text() string {
 	if changesSchema(s.sql) {
-		return textType.ReplaceAllString(s.sql, `TEXT COLLATE "C"`) // sorts as in SQLite
+		return textType.ReplaceAllString(strings.TrimSuffix(s.sql, store.Clustered), `TEXT COLLATE "C"`) // sorts as in SQLite
 	}
 	if !s.arrays {
 		return replaceParameters(s.sql, func(i int) string { return "$" + strconv.Itoa(i+1) })

@@ -30,7 +30,7 @@ const (
 	busyTimeout = "_busy_timeout=8"
 	// Without fullfsync, macOS leaves a commit in the drive's cache.
 	writerOptions = busyTimeout + "&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1" +
-		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)&_pragma=wal_autocheckpoint(128)"
+		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)"
 	readerOptions = busyTimeout + "&_query_only=1"
 
 	maxReaders = 8

@@ -66,7 +66,6 @@ type keeper struct {
 
 type command struct {
 	pid, log int
-	ended    int
 	exited   atomic.Bool // until then, only the main goroutine may reap
 	sweep    sync.Once
 }
@@ -75,13 +74,12 @@ func (k *keeper) serve() {
 	for _, fd := range []int{requestsFD, ordersFD, guardFD} {
 		syscall.CloseOnExec(fd)
 	}
-	if adoptOrphans() != nil {
+	if prepare() != nil {
 		return
 	}
 	go k.obey()
 	var in receiver
 	for {
-		linger(requestsFD)
 		request, log, ok := in.receive()
 		if !ok {
 			return
@@ -99,10 +97,6 @@ func (k *keeper) run(request Request, log int) (reply Reply) {
 		reply.Errno, _ = err.(syscall.Errno) //nolint:errorlint // syscall does not wrap
 		reply.Stopped = reply.Errno == syscall.ECANCELED
 		return reply
-	}
-	if c.ended >= 0 {
-		linger(c.ended)
-		_ = syscall.Close(c.ended)
 	}
 	for pid := 0; pid != c.pid; {
 		pid, _ = syscall.Wait4(-1, &reply.Status, 0, nil)
@@ -130,7 +124,7 @@ func (k *keeper) start(request Request, log int) (*command, error) {
 	if k.inherited == nil {
 		k.inherited = request.Inherited
 	}
-	pid, ended, err := spawn(request.Path, request.Args, &syscall.ProcAttr{
+	pid, err := syscall.ForkExec(request.Path, request.Args, &syscall.ProcAttr{
 		Dir:   request.Dir,
 		Env:   overlay(k.inherited, request.Env),
 		Files: []uintptr{0, uintptr(log), uintptr(log)},
@@ -139,7 +133,7 @@ func (k *keeper) start(request Request, log int) (*command, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.latest = &command{pid: pid, log: log, ended: ended}
+	k.latest = &command{pid: pid, log: log}
 	return k.latest, nil
 }
 

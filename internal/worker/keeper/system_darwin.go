@@ -2,13 +2,12 @@ package keeper
 
 import (
 	"errors"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// adoptOrphans has nothing to ask for: macOS gives every orphan to launchd.
-func adoptOrphans() error { return nil }
+// prepare has nothing to ask for: macOS gives every orphan to launchd.
+func prepare() error { return nil }
 
 func nothingLeft(group int) bool { return errors.Is(unix.Kill(-group, 0), unix.ESRCH) }
 
@@ -26,11 +25,4 @@ func processes() []Process {
 		}
 	}
 	return table
-}
-
-func linger(int) {}
-
-func spawn(path string, args []string, attr *syscall.ProcAttr) (pid, ended int, err error) {
-	pid, err = syscall.ForkExec(path, args, attr)
-	return pid, -1, err
 }

@@ -4,36 +4,18 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
-	"time"
-	"unsafe"
 )
 
-func adoptOrphans() error {
+// prepare makes this process adopt its commands' orphans, and gives the thread
+// that starts them the usual timers in place of a keeper's lazy ones.
+func prepare() error {
+	const usualSlack = 50_000 // nanoseconds
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_TIMERSLACK, usualSlack, 0)
 	const setChildSubreaper = 36 // PR_SET_CHILD_SUBREAPER
 	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0); errno != 0 {
 		return errno
 	}
 	return nil
-}
-
-// linger waits a moment for fd to be readable, unseen by the Go runtime. A call
-// that it sees block wakes its monitor and moves threads about, which costs as
-// much as a brief command does.
-func linger(fd int) {
-	const readable = 1 // POLLIN
-	poll := struct {
-		fd              int32
-		events, revents int16
-	}{int32(fd), readable, 0}
-	moment := syscall.NsecToTimespec(int64(10 * time.Millisecond))
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(&moment)), 0, 0, 0)
-}
-
-// spawn also returns a file that is readable once the process has ended, or -1.
-func spawn(path string, args []string, attr *syscall.ProcAttr) (pid, ended int, err error) {
-	attr.Sys.PidFD = &ended
-	pid, err = syscall.ForkExec(path, args, attr)
-	return pid, ended, err
 }
 
 // nothingLeft reaps what has ended. A subreaper without children has no

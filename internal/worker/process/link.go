@@ -49,7 +49,7 @@ func startKeeper(config Config) (*link, error) {
 	defer theirOrders.Close()
 
 	// Its name and its session keep it clear of whatever is aimed at the worker.
-	process, err := os.StartProcess(binary, []string{"task-keeper"}, &os.ProcAttr{
+	process, err := startLazy(binary, []string{"task-keeper"}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{keeper.Mode + "=" + config.Grace.String(), "GOMAXPROCS=1"},
 		Files: []*os.File{null, null, null, theirRequests, theirOrders, cmp.Or(config.Guard, null)},
@@ -84,9 +84,9 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 	return conn.(*net.UnixConn), theirs, nil
 }
 
-func (l *link) send(request keeper.Request, log *os.File) error {
+func (l *link) send(request keeper.Request, log int) error {
 	l.buffer = request.Append(l.buffer[:0])
-	n, _, err := l.requests.WriteMsgUnix(l.buffer, syscall.UnixRights(int(log.Fd())), nil)
+	n, _, err := l.requests.WriteMsgUnix(l.buffer, syscall.UnixRights(log), nil)
 	if err == nil && n < len(l.buffer) {
 		_, err = l.requests.Write(l.buffer[n:])
 	}

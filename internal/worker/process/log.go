@@ -21,6 +21,17 @@ const (
 // Buffers are held only while there is something to read.
 var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
+// logPipe leaves the end that is only passed on as a bare descriptor, which saves
+// entering it in the runtime's poller and taking it out again.
+func logPipe() (output *os.File, input int, err error) {
+	var ends [2]int
+	if err := privatePipe(ends[:]); err != nil {
+		return nil, 0, err
+	}
+	_ = syscall.SetNonblock(ends[0], true) // which cannot fail on a new pipe
+	return os.NewFile(uintptr(ends[0]), "log"), ends[1], nil
+}
+
 // copyLog copies the pipe to the log until wait, which it calls once, has
 // returned and all that was written before then has been copied.
 //

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -50,13 +49,13 @@ func (p *Pool) Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return err
 	}
-	output, input, err := os.Pipe()
+	output, input, err := logPipe()
 	if err != nil {
 		return fmt.Errorf("open the log: %w", err)
 	}
 	defer output.Close()
 	l, err := p.send(keeper.Request{Path: path, Dir: c.Dir, Args: c.Args, Env: c.Env}, input)
-	input.Close()
+	_ = syscall.Close(input)
 	if err != nil {
 		return fmt.Errorf("start a keeper process: %w", err)
 	}
@@ -108,7 +107,7 @@ func (p *Pool) Close() {
 }
 
 // send gives the request to an idle keeper, or else to a new one.
-func (p *Pool) send(request keeper.Request, log *os.File) (*link, error) {
+func (p *Pool) send(request keeper.Request, log int) (*link, error) {
 	for l := p.take(); l != nil; l = p.take() {
 		if l.send(request, log) == nil {
 			return l, nil

@@ -1,6 +1,9 @@
 package process
 
-import "os"
+import (
+	"os"
+	"syscall"
+)
 
 func ownBinary() (string, error) { return os.Executable() }
 
@@ -12,3 +15,16 @@ func widen(uintptr) {}
 func mark(string, int) {}
 
 func markedBy(string, int) int { return 0 }
+
+var startLazy = os.StartProcess
+
+func privatePipe(ends []int) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	err := syscall.Pipe(ends)
+	if err == nil {
+		syscall.CloseOnExec(ends[0])
+		syscall.CloseOnExec(ends[1])
+	}
+	return err
+}

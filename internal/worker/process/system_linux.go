@@ -3,14 +3,30 @@ package process
 import (
 	"hash/fnv"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // ownBinary still names this program after its file has been replaced.
 func ownBinary() (string, error) { return "/proc/self/exe", nil }
+
+// startLazy starts a keeper with timers that may be milliseconds late. Otherwise
+// its Go runtime looks around every 20 microseconds, which costs a sixth of what
+// a brief command does.
+func startLazy(name string, argv []string, attr *os.ProcAttr) (*os.Process, error) {
+	const lazySlack = 5 * time.Millisecond
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(lazySlack), 0, 0, 0)
+	defer unix.Prctl(unix.PR_SET_TIMERSLACK, 0, 0, 0, 0) //nolint:errcheck // 0 restores the default
+	return os.StartProcess(name, argv, attr)
+}
+
+func privatePipe(ends []int) error { return unix.Pipe2(ends, unix.O_CLOEXEC) }
 
 // widen lets a busy writer run ahead. It may be refused, which costs only speed.
 func widen(pipe uintptr) { _, _ = unix.FcntlInt(pipe, unix.F_SETPIPE_SZ, widePipe) }
