@@ -14,10 +14,11 @@ export function ItemTable({ items, more }: { items: Schemas["BackfillItem"][]; m
       more={more}
       columns={[
         { title: t("field.date"), width: 110, cell: ({ date }) => businessDate(date) },
-        { title: t("field.workflow"), cell: (item) => <WorkflowLink to={item} /> },
+        { title: t("field.workflow"), min: 170, cell: (item) => <WorkflowLink to={item} /> },
         { title: t("common.state"), width: 100, cell: ({ state }) => <StateBadge state={state} /> },
         {
           title: t("runs.one"),
+          share: 3,
           cell: ({ run, reason }) => (
             <>
               {run && (

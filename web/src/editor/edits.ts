@@ -1,6 +1,6 @@
 // What each gesture changes in a workflow's document.
 import type { Edit, Field, Problem } from "~/api/types";
-import { asEntries, asList, asText, type Entries, freeName } from "~/forms/values";
+import { asEntries, asList, asText, type Entries, freeName, isEntries } from "~/forms/values";
 import { type GraphNode, type Point, pointOf } from "~/graph/types";
 
 export const tasksOf = (document: Entries) => asEntries(document.tasks);
@@ -69,8 +69,20 @@ export function remove(document: Entries, names: string[], edges: { source: stri
   ];
 }
 
+/** Renames a task in each `then` of a switch, in whichever short form it is written. */
+function renameBranch(value: unknown, from: string, to: string, key?: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => renameBranch(item, from, to, key));
+  if (!isEntries(value)) return key === "then" && asText(value) === from ? to : value;
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, renameBranch(inner, from, to, name)]));
+}
+
 export const rename = (document: Entries, from: string, to: string): Edit[] => [
   ...mapNeeds(document, (need) => (need === from ? to : need)),
+  ...Object.entries(tasksOf(document)).flatMap(([name, task]) => {
+    const cases = asEntries(task).switch;
+    const value = renameBranch(cases, from, to);
+    return asText(value) === asText(cases) ? [] : [{ path: ["tasks", name, "switch"], value }];
+  }),
   { path: ["tasks", from], rename: to },
   { path: ["layout", from], rename: to },
 ];

@@ -410,7 +410,7 @@ export const zh: typeof en = {
     firstStart: "如果是新服务器，请打开它启动时输出的链接。",
     name: "用户名",
     password: "密码",
-    setupHint: "请设置管理员的用户名和密码。此链接仅能使用一次。",
+    setupHint: "请设置管理员用户名和密码。此链接仅可用一次。",
     signIn: "登录",
     signOut: "退出登录",
     welcome: "欢迎使用 Sealane",

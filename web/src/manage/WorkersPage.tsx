@@ -35,7 +35,7 @@ export function WorkersPage() {
             rows={rows ?? []}
             empty={<Empty icon={Server} title={t("workers.none")} hint={t("workers.hint")} />}
             columns={[
-              { title: t("field.name"), cell: (worker) => <code>{worker.id}</code> },
+              { title: t("field.name"), min: 280, cell: (worker) => <code>{worker.id}</code> },
               {
                 title: t("common.state"),
                 width: 120,
@@ -54,7 +54,7 @@ export function WorkersPage() {
               {
                 title: t("common.actions"),
                 head: null,
-                width: 120,
+                share: 2,
                 end: true,
                 cell: (worker) =>
                   !worker.in_touch && (

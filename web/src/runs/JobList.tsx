@@ -24,6 +24,7 @@ export function JobList({ run, selected }: { run: Run; selected?: string }) {
         columns={[
           {
             title: t("field.task"),
+            min: 190,
             cell: (task) => (
               <Link {...link(task)} style={{ marginLeft: task.shard && 16 }}>
                 {label(task)}
@@ -34,7 +35,7 @@ export function JobList({ run, selected }: { run: Run; selected?: string }) {
           { title: t("runs.started"), width: 148, cell: (task) => <Time value={task.started} /> },
           { title: t("runs.duration"), width: 94, end: true, cell: (task) => <Duration of={task} /> },
           { title: t("run.attempts"), width: 72, end: true, cell: (task) => task.attempts },
-          { title: t("common.reason"), share: 1.5, cell: (task) => <Aside>{task.reason}</Aside> },
+          { title: t("common.reason"), share: 3, cell: (task) => <Aside>{task.reason}</Aside> },
           {
             title: t("log.title"),
             head: null,

@@ -21,7 +21,7 @@ export function RunTable({ query }: { query: operations["list-runs"]["parameters
           empty={<Empty icon={Play} title={t("runs.none")} hint={t("runs.noneHint")} />}
           columns={[
             { title: t("runs.one"), width: 62, cell: (run) => <RunLink run={run.id} /> },
-            { title: t("field.workflow"), cell: (run) => <WorkflowLink to={run} /> },
+            { title: t("field.workflow"), min: 170, cell: (run) => <WorkflowLink to={run} /> },
             { title: t("common.state"), width: 100, cell: (run) => <StateBadge state={run.state} /> },
             { title: t("field.date"), width: 116, cell: (run) => businessDate(run.date) },
             {
@@ -31,7 +31,7 @@ export function RunTable({ query }: { query: operations["list-runs"]["parameters
             },
             { title: t("runs.started"), width: 148, cell: (run) => <Time value={run.started} /> },
             { title: t("runs.duration"), width: 94, end: true, cell: (run) => <Duration of={run} /> },
-            { title: t("common.reason"), cell: (run) => <Aside>{run.reason}</Aside> },
+            { title: t("common.reason"), share: 2, cell: (run) => <Aside>{run.reason}</Aside> },
           ]}
         />
       )}

@@ -9,6 +9,8 @@ export interface Column<T> {
   /** In pixels. Without it, the column has a share of what is left. */
   width?: number;
   share?: number;
+  /** The fewest pixels that its share comes to. */
+  min?: number;
   end?: boolean;
   cell: (row: T) => ReactNode;
 }
@@ -41,7 +43,9 @@ export function Table<T>({ label, rows, columns, empty, current, more }: Props<T
   }, [atEnd, more]);
 
   if (rows.length === 0 && empty) return <div className="card">{empty}</div>;
-  const widths = columns.map(({ width, share = 1 }) => (width ? `${width}px` : `minmax(90px, ${share}fr)`)).join(" ");
+  const widths = columns
+    .map(({ width, share = 1, min = 90 }) => (width ? `${width}px` : `minmax(${min}px, ${share}fr)`))
+    .join(" ");
   return (
     <section ref={scroller} className="table card" aria-label={label} tabIndex={0}>
       <table aria-rowcount={rows.length + 1} style={{ "--columns": widths } as CSSProperties}>
