@@ -105,6 +105,12 @@ sales.rows / 0
 }
 
 func TestInheritedEnvironment(t *testing.T) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "SEALANE_") {
+			t.Setenv(name, "") // which puts it back afterwards
+			_ = os.Unsetenv(name)
+		}
+	}
 	for _, name := range []string{"SEALANE_TOKEN", "SEALANE_KEY", "SEALANE_DB", "SEALANE_SHARD", "SEALANE_SOURCE_DB", "SEALANE_URL"} {
 		t.Setenv(name, "x")
 	}
