@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -50,9 +51,10 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (c *runCommand) run(ctx context.Context) error {
-	// Never touched, so it takes no memory. Without it the heap is so small that it
-	// is collected every few hundred tasks.
-	defer runtime.KeepAlive(make([]byte, 16<<20))
+	// A large graph's heap should grow by little before it is collected, and a small
+	// one's by enough for thousands of tasks. Never touched, the bytes take no memory.
+	debug.SetGCPercent(50)
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	if c.parallel < 1 {
 		return usage("--parallel is %d; give 1 or more", c.parallel)
 	}
