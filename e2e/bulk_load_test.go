@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+
+	"github.com/sealane-dev/sealane/internal/testserver"
 )
 
 // bulkLoad submits a job to a service and polls it. Its #! line matters: under
@@ -36,6 +38,7 @@ tasks:
 `
 
 func TestBulkLoadScript(t *testing.T) {
+	testserver.Need(t, "curl")
 	for end, status := range map[string]int{"SUCCESS": 0, "FAILED": 1, "KILLED": 1} {
 		t.Run(end, func(t *testing.T) {
 			b := newBox(t)

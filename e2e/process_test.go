@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sealane-dev/sealane/internal/testserver"
 )
 
 // family is a script with a child, and a grandchild in a session of its own. It
@@ -41,6 +43,7 @@ func (b *box) wantDead(pids string) {
 }
 
 func TestTimeoutStopsEveryDescendant(t *testing.T) {
+	testserver.Need(t, "perl", "ps")
 	b := newBox(t)
 	b.write("family.sh", family)
 	b.write("w.yaml", `
@@ -57,6 +60,7 @@ func TestRunTimeout(t *testing.T) {
 }
 
 func TestBackgroundChildDoesNotHoldTheTask(t *testing.T) {
+	testserver.Need(t, "ps")
 	b := newBox(t)
 	b.write("w.yaml", `tasks: {leave: {shell: 'sleep 600 & echo $! > pids; exit 7'}}`)
 	b.run(1, "run", "w.yaml").shows(`^leave failed: exit status 7$`, `^leave \| .*sleep`)
@@ -86,6 +90,7 @@ func TestEachRetryHasItsDelayAndAFreshTimeout(t *testing.T) {
 }
 
 func TestLargeLogTakesLittleMemory(t *testing.T) {
+	testserver.Need(t, "ps")
 	b := newBox(t)
 	const size = 200 << 20
 	b.write("w.yaml", `
@@ -120,6 +125,7 @@ func TestRunGoesOnWhenItsReaderLeaves(t *testing.T) {
 }
 
 func TestInterruptGivesGraceAndASecondEndsIt(t *testing.T) {
+	testserver.Need(t, "ps")
 	b := newBox(t)
 	b.write("w.yaml", `tasks: {stubborn: {shell: "trap 'echo cleaning up' TERM; echo pid $$; while :; do sleep 600 & wait || :; done"}}`)
 	p := b.start("run", "w.yaml")

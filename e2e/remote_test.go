@@ -104,6 +104,7 @@ func TestBulkLoadWhoseIDNeverArrived(t *testing.T) {
 }
 
 func TestBulkLoadOutlivesServerAndWorker(t *testing.T) {
+	testserver.Need(t, "ps")
 	for name, c := range map[string]struct {
 		// early kills while LTS has the load, and has not yet sent its id.
 		early, killWorker bool

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/sealane-dev/sealane/internal/testserver"
 )
 
 // interruptible has a middle task that hangs the first time. The second time it
@@ -22,6 +24,7 @@ tasks:
 `
 
 func TestResumeAfterAnInterruption(t *testing.T) {
+	testserver.Need(t, "perl", "ps")
 	for _, c := range []struct {
 		name   string
 		send   func(*process, syscall.Signal)
@@ -67,6 +70,7 @@ func TestResumeAfterAnInterruption(t *testing.T) {
 }
 
 func TestKilledRunLeavesNoProcess(t *testing.T) {
+	testserver.Need(t, "perl", "ps")
 	b := newBox(t)
 	b.write("family.sh", family)
 	b.write("w.yaml", `tasks: {a: {exec: [bash, family.sh, pids]}}`)

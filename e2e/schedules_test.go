@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sealane-dev/sealane/internal/testserver"
 )
 
 type listedRun struct {
@@ -95,6 +97,7 @@ func TestCalendarsOfAProject(t *testing.T) {
 // One name is set everywhere. The task's env is strongest, then the workflow's,
 // and then the parameter, which is all that params.NAME ever gives.
 func TestWhichValueWins(t *testing.T) {
+	testserver.Need(t, "python3")
 	b := newBox(t)
 	b.serve()
 	tasks := func(env string) string {

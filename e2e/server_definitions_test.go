@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	_ "modernc.org/sqlite"
+
+	"github.com/sealane-dev/sealane/internal/testserver"
 )
 
 func TestRunsKeepTheirVersion(t *testing.T) {
@@ -106,6 +108,7 @@ func TestOneEditStoresOneTask(t *testing.T) {
 }
 
 func TestApplyFromGit(t *testing.T) {
+	testserver.Need(t, "git")
 	b := newBox(t)
 	b.serve()
 	sh := func(script string) string {

@@ -116,6 +116,7 @@ func (b *box) workerPID() int {
 }
 
 func TestTasksAndClientsOutliveTheServer(t *testing.T) {
+	testserver.Need(t, "ps")
 	onBothStores(t, func(b *box) {
 		s := b.serve()
 		b.project("w.yaml", heldWorkflow)
@@ -138,6 +139,7 @@ func TestTasksAndClientsOutliveTheServer(t *testing.T) {
 }
 
 func TestKilledWorkerLeavesNoProcess(t *testing.T) {
+	testserver.Need(t, "ps")
 	b := newBox(t)
 	s := b.serve()
 	b.project("w.yaml", heldWorkflow)
@@ -164,6 +166,7 @@ func TestKilledWorkerLeavesNoProcess(t *testing.T) {
 }
 
 func TestCancelWhileTheWorkerIsSilent(t *testing.T) {
+	testserver.Need(t, "ps")
 	b := newBox(t)
 	s := b.serve()
 	b.project("w.yaml", heldWorkflow)
@@ -184,6 +187,7 @@ func TestCancelWhileTheWorkerIsSilent(t *testing.T) {
 
 // It is not parallel, as the restart ends every test's connections.
 func TestPostgresRestartsUnderTheServer(t *testing.T) {
+	testserver.Need(t, "ps")
 	db, home := testserver.Postgres(t), t.TempDir()
 	b := &box{t: t, dir: t.TempDir(), data: filepath.Join(home, "data")}
 	b.env = []string{"PATH=" + os.Getenv("PATH"), "SEALANE_DATA=" + b.data, "SEALANE_DB=" + db}

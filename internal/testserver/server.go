@@ -167,11 +167,30 @@ func (s *Server) Stop() {
 func require(t testing.TB, shared func() (*Server, error)) *Server {
 	t.Helper()
 	server, err := shared()
-	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") != "true" {
-		t.Skipf("this test needs a server that is not installed: %v", err)
+	if errors.Is(err, exec.ErrNotFound) {
+		lack(t, err)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	return server
+}
+
+// Need ends a test that calls a program which is not installed.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			lack(t, err)
+		}
+	}
+}
+
+// lack skips the test, which under CI is a failure.
+func lack(t testing.TB, what error) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(what)
+	}
+	t.Skipf("this machine lacks what the test needs: %v", what)
 }

@@ -1,8 +1,11 @@
 package testserver
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"os/user"
+	"regexp"
 	"sync"
 	"testing"
 )
@@ -29,7 +32,10 @@ func SSH(t testing.TB) (port int, account, folder string) {
 	server := require(t, sharedSSH)
 	self, err := user.Current()
 	if err != nil {
-		t.Fatalf("the user %d has no account to log in to: %v", os.Getuid(), err)
+		lack(t, fmt.Errorf("the user %d has no account to log in to: %w", os.Getuid(), err))
+	}
+	if entry, _ := exec.Command("getent", "passwd", self.Uid).Output(); regexp.MustCompile(`/(nologin|false)\n`).Match(entry) {
+		lack(t, fmt.Errorf("the account %s has no login shell", self.Username))
 	}
 	return server.Port, self.Username, server.keeper.Dir
 }

@@ -7,13 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	osexec "os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/sealane-dev/sealane/internal/task"
+	"github.com/sealane-dev/sealane/internal/testserver"
 	"github.com/sealane-dev/sealane/internal/worker"
 )
 
@@ -80,9 +80,7 @@ func TestCommands(t *testing.T) {
 
 func TestPython(t *testing.T) {
 	t.Parallel()
-	if _, err := osexec.LookPath("python3"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("python3 is not installed")
-	}
+	testserver.Need(t, "python3")
 	r := newRig(t)
 	r.write("sales.py", "rows = 7\n", 0o600)
 	result := r.run(attempt("python", map[string]any{"script": `

@@ -107,6 +107,7 @@ func living(attempt *tasktest.Attempt) []string {
 }
 
 func TestNothingIsLeftRunning(t *testing.T) {
+	testserver.Need(t, "ps")
 	for name, c := range map[string]struct {
 		then    string
 		outcome task.Outcome
@@ -127,6 +128,7 @@ func TestNothingIsLeftRunning(t *testing.T) {
 }
 
 func TestTimeoutKillsWhatIgnoresSIGTERM(t *testing.T) {
+	testserver.Need(t, "ps")
 	slow(t)
 	m := newMachine(t)
 	m.Timeout = 10 * time.Second
@@ -156,6 +158,7 @@ func (c cable) Write(p []byte) (int, error) {
 }
 
 func TestADeadConnectionStopsTheScript(t *testing.T) {
+	testserver.Need(t, "ps")
 	for _, how := range []string{"closed", "silent"} {
 		t.Run(how, func(t *testing.T) {
 			if how == "silent" {
