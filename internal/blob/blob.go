@@ -91,7 +91,7 @@ func (b *Batch) Commit() error {
 	var syncs errgroup.Group
 	syncs.SetLimit(32) // the file system joins them into few journal commits
 	for _, name := range b.staged {
-		syncs.Go(func() error { return syncPath(name) })
+		syncs.Go(func() error { return Sync(name) })
 	}
 	if err := syncs.Wait(); err != nil {
 		return fmt.Errorf("store files: %w", err)
@@ -102,7 +102,7 @@ func (b *Batch) Commit() error {
 		}
 		delete(b.staged, hash)
 	}
-	return errors.Join(syncPath(string(b.dir)), syncPath(filepath.Dir(string(b.dir))))
+	return errors.Join(Sync(string(b.dir)), Sync(filepath.Dir(string(b.dir))))
 }
 
 // Discard removes what has not been committed.
@@ -113,7 +113,8 @@ func (b *Batch) Discard() {
 	clear(b.staged)
 }
 
-func syncPath(name string) error {
+// Sync makes a file durable, or the names in a folder.
+func Sync(name string) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return err

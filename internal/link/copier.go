@@ -91,7 +91,7 @@ func syncTree(root string) error {
 	syncs.SetLimit(32)
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
-			syncs.Go(func() error { return syncPath(path) })
+			syncs.Go(func() error { return blob.Sync(path) })
 		}
 		return err
 	})

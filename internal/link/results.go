@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sealane-dev/sealane/internal/blob"
 	"github.com/sealane-dev/sealane/internal/task"
 )
 
@@ -43,7 +44,7 @@ func createResults(dir string) (*results, error) {
 	// Durably, or after a power cut the file would vouch for attempts it never saw.
 	err := os.Remove(filepath.Join(dir, finalFile))
 	if err == nil {
-		err = syncPath(dir)
+		err = blob.Sync(dir)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -122,13 +123,4 @@ func readResults(dir string) (left []task.Result, final bool, err error) {
 		}
 	}
 	return left, final, nil
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Sync()
 }
