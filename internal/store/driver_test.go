@@ -28,7 +28,7 @@ func onEachDriver(t *testing.T, test func(t *testing.T, address string)) {
 
 func openDriver(t *testing.T, address string) store.Driver {
 	t.Helper()
-	open := sqlite.Open
+	open := sqlite.OpenBriefly // which does all that Open does, and writes to the log itself
 	if strings.HasPrefix(address, "postgres://") {
 		open = func(url string) (store.Driver, error) { return postgres.Open(t.Context(), url) }
 	}
@@ -260,6 +260,21 @@ func TestDriversCreateAndWriteAtOnce(t *testing.T) {
 		running.Wait()
 		wantColumn(t, openDriver(t, address), []int{processes * commits}, "SELECT count(*) FROM things")
 	})
+}
+
+func TestSQLiteRecoversCommitsFromBeforeAndAfterItsLogWasPadded(t *testing.T) {
+	dir, crashed := t.TempDir(), t.TempDir()
+	unpadded, err := sqlite.Open(filepath.Join(dir, "db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unpadded.Close()
+	mustCommit(t, unpadded, createThings, insertThings([]any{"before", 1, nil}))
+	mustCommit(t, openDriver(t, filepath.Join(dir, "db")), insertThings([]any{"after", 2, nil}))
+	if err := os.CopyFS(crashed, os.DirFS(dir)); err != nil {
+		t.Fatal(err)
+	}
+	wantColumn(t, openDriver(t, filepath.Join(crashed, "db")), []string{"before", "after"}, "SELECT name FROM things ORDER BY size")
 }
 
 func TestSQLiteFilesArePrivateAndFew(t *testing.T) {

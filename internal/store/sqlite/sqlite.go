@@ -38,6 +38,7 @@ const (
 
 type database struct {
 	*locks
+	file    string
 	writer  *writer
 	readers *sql.DB // connects at the first query
 
@@ -51,9 +52,27 @@ func Open(path string) (store.Driver, error) { return open(path, writerOptions) 
 
 // OpenBriefly is [Open] for a process that may make only a few hundred commits.
 // Each process begins a new log, and a sync costs twice as much while that is
-// still growing, so this one starts over sooner.
+// still growing, so this one is short and has its full length from the start.
 func OpenBriefly(path string) (store.Driver, error) {
-	return open(path, writerOptions+"&_pragma=wal_autocheckpoint(128)")
+	const frames, frameSize = 128, 24 + 4096
+	db, err := open(path, fmt.Sprintf("%s&_pragma=wal_autocheckpoint(%d)", writerOptions, frames))
+	if err == nil {
+		padLog(db.(*database).file+"-wal", frames*frameSize)
+	}
+	return db, err
+}
+
+// padLog adds zeros, which SQLite takes for the log's end. Appending cannot undo
+// what another process writes meanwhile, and a failure costs only speed.
+func padLog(path string, size int64) {
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return
+	}
+	defer log.Close()
+	if info, err := log.Stat(); err == nil && info.Size() < size {
+		_, _ = log.Write(make([]byte, size-info.Size()))
+	}
 }
 
 func open(path, options string) (_ store.Driver, err error) {
@@ -74,7 +93,7 @@ func open(path, options string) (_ store.Driver, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &database{locks: newLocks(file + ".locks"), writer: writer, readers: sql.OpenDB(readers), prepared: map[string]*sql.Stmt{}}
+	db := &database{file: file, locks: newLocks(file + ".locks"), writer: writer, readers: sql.OpenDB(readers), prepared: map[string]*sql.Stmt{}}
 	db.readers.SetMaxOpenConns(maxReaders)
 	db.readers.SetMaxIdleConns(maxReaders)
 	return db, nil
