@@ -49,18 +49,24 @@ func expectNoneAlive(t *testing.T, dir string) {
 	}
 }
 
-func killKeeper(t *testing.T, dir string) {
+func signalKeeper(t *testing.T, dir string, signal syscall.Signal) (proc string) {
 	t.Helper()
 	pid, err := strconv.Atoi(strings.TrimSpace(read(filepath.Join(dir, "keeper"))))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+	if err := syscall.Kill(pid, signal); err != nil {
 		t.Fatal(err)
 	}
+	return "/proc/" + strconv.Itoa(pid)
+}
+
+func killKeeper(t *testing.T, dir string) {
+	t.Helper()
+	proc := signalKeeper(t, dir, syscall.SIGKILL)
 	eventually(t, "the keeper's death", func() bool {
-		files, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task")
-		return len(files) == 0 || len(files) == 1 && strings.Contains(read("/proc/"+strconv.Itoa(pid)+"/stat"), ") Z")
+		files, _ := os.ReadDir(proc + "/task")
+		return len(files) == 0 || len(files) == 1 && strings.Contains(read(proc+"/stat"), ") Z")
 	})
 }
 
@@ -147,6 +153,21 @@ func TestIdleKeeperKilled(t *testing.T) {
 	r.expect(r.run(script("echo $PPID > keeper")), task.Succeeded, "")
 	killKeeper(t, r.dir)
 	r.expect(r.run(command("true")), task.Succeeded, "")
+}
+
+func TestKeeperKilledBeforeItReadsItsCommand(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect(r.run(script("echo $PPID > keeper")), task.Succeeded, "")
+	proc := signalKeeper(t, r.dir, syscall.SIGSTOP)
+	eventually(t, "the keeper's pause", func() bool { return strings.Contains(read(proc+"/stat"), ") T") })
+	r.Start(script("echo ran >> count"))
+	time.Sleep(50 * time.Millisecond) // nothing shows that the command was sent; an earlier kill must pass too
+	killKeeper(t, r.dir)
+	r.expect(r.next(), task.Succeeded, "")
+	if count := read(filepath.Join(r.dir, "count")); count != "ran\n" {
+		t.Errorf("got %q, want one run", count)
+	}
 }
 
 func TestLogHeldByAStranger(t *testing.T) {

@@ -5,6 +5,7 @@ package process
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -100,6 +101,12 @@ func (l *link) receive() (keeper.Reply, error) {
 	var reply [keeper.ReplySize]byte
 	_, err := io.ReadFull(l.requests, reply[:])
 	return keeper.DecodeReply(reply), err
+}
+
+// diedIdle reports whether an error from receive means that a reused keeper died
+// before it began the command: Linux resets a socket only if it has unread data.
+func (l *link) diedIdle(err error) bool {
+	return errors.Is(err, syscall.ECONNRESET) && l.expiry != nil
 }
 
 // stop orders the command stopped, and killed as soon as killed ends. A keeper

@@ -67,7 +67,7 @@ func (p *Pool) Run(ctx context.Context, c Command) error {
 	unwatch := context.AfterFunc(ctx, func() { l.stop(p.killed) })
 	var reply keeper.Reply
 	copyLog(c.Log, output, func() {
-		if reply, err = l.receive(); err != nil {
+		if reply, err = l.receive(); err != nil && !l.diedIdle(err) {
 			err = p.stopOrphans(l, c)
 		}
 	})
@@ -78,6 +78,8 @@ func (p *Pool) Run(ctx context.Context, c Command) error {
 	}
 
 	switch status := reply.Status; {
+	case l.diedIdle(err):
+		return p.Run(ctx, c)
 	case err != nil:
 		return err
 	case reply.Stopped:
